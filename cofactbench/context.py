@@ -1,0 +1,119 @@
+"""What a run lends to its systems and metrics: the device, models, the parser and the store."""
+
+from __future__ import annotations
+
+import gc
+import json
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cofactbench import hub, parsing
+from cofactbench.store import Store, digest
+
+if TYPE_CHECKING:
+    import torch
+    from spacy.tokens import Doc
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Context:
+    """Everything is lazy, so a run that is already stored loads no torch, transformers or spaCy."""
+
+    def __init__(self, store: Store, device: str = "auto", dtype: str = "auto", batch_size: int | None = None) -> None:
+        self.store = store
+        self.batch_size = batch_size
+        self._device, self._dtype = device, dtype
+        self._loaded: dict[Any, Any] = {}
+        self._revisions: dict[str, str] = {}
+
+    @cached_property
+    def device(self) -> torch.device:
+        from cofactbench.hardware import choose_device
+
+        return choose_device(self._device)
+
+    @cached_property
+    def dtype_name(self) -> str:
+        """A store keeps its first answer to `auto`, so a run resumed on other hardware goes on as it began."""
+        if self._dtype != "auto":
+            return self._dtype
+        if self.store.missing(["auto-dtype"]):
+            from cofactbench.hardware import native_dtype
+
+            self.store.put({"auto-dtype": native_dtype(self.device)})
+        return str(self.store.get(["auto-dtype"])["auto-dtype"])
+
+    @property
+    def dtype(self) -> torch.dtype:
+        import torch
+
+        return {"float32": torch.float32, "bfloat16": torch.bfloat16}[self.dtype_name]
+
+    def revision(self, name: str, flag: str = "its setting") -> str:
+        """What identifies a checkpoint's weights."""
+        if name not in self._revisions:
+            self._revisions[name] = hub.revision(name, flag, self.store)
+        return self._revisions[name]
+
+    def shared(self, key: Any, load: Callable[[], T]) -> T:
+        """`load()`, kept under `key` until the run is done with the system or metric at hand."""
+        if key not in self._loaded:
+            self._loaded[key] = load()
+        value: T = self._loaded[key]
+        return value
+
+    def release(self) -> None:
+        """Let go of every loaded model."""
+        if self._loaded:
+            self._loaded.clear()
+            gc.collect()
+
+    def tokenizer(self, name: str) -> Any:
+        from cofactbench.checkpoints import load_tokenizer
+
+        return self.shared(("tokenizer", name), lambda: load_tokenizer(hub.fetch(name)))
+
+    def model(self, auto_class: str, name: str) -> Any:
+        """A checkpoint as, say, `"AutoModelForQuestionAnswering"`, in eval mode, on the run's device and dtype."""
+        from cofactbench.checkpoints import load_model
+
+        return self.shared(
+            (auto_class, name), lambda: load_model(auto_class, hub.fetch(name), self.dtype).to(self.device)
+        )
+
+    def parse(self, texts: Sequence[str]) -> list[Doc]:
+        """spaCy's parse of each text. A text is parsed once per store."""
+        return parsing.parse(texts, self.store)
+
+    def cached(
+        self, stage: Any, inputs: Sequence[T], compute: Callable[[list[T]], Sequence[Any]], models: Sequence[str] = ()
+    ) -> list[Any]:
+        """`compute` of each input, called only with distinct inputs that the store lacks.
+
+        `stage` holds the stage's name, version and settings. It, the inputs and the results are JSON.
+        The weights of `models`, and then the dtype, are part of the key.
+        """
+        prefix = digest(stage, [self.revision(name) for name in models], self.dtype_name if models else None)
+        keys = [digest(prefix, item) for item in inputs]
+        values = self.store.get(keys)
+        if new := {key: item for key, item in zip(keys, inputs, strict=True) if key not in values}:
+            fresh = dict(zip(new, compute(list(new.values())), strict=True))
+            self.store.put(fresh)
+            values |= json.loads(json.dumps(fresh))  # the same types as a stored result has
+        return [values[key] for key in keys]
+
+    def batched(self, items: Sequence[T], lengths: Sequence[int], run: Callable[[list[T]], Sequence[R]]) -> list[R]:
+        """`run` over batches of similar length in tokens, without gradients. A batch that doesn't fit is halved."""
+        import torch
+
+        from cofactbench.hardware import batches, halving
+
+        tokens = 2**31 if self.batch_size else 65536 if self.device.type == "cuda" else 2048
+        results: dict[int, R] = {}
+        with torch.inference_mode():
+            for batch in batches(lengths, self.batch_size or 1024, tokens):
+                results.update(zip(batch, halving(run, [items[index] for index in batch]), strict=True))
+        return [results[index] for index in range(len(items))]

@@ -1,0 +1,102 @@
+"""Finding checkpoints, on disk first, without loading torch or transformers."""
+
+import hashlib
+import logging
+from fnmatch import fnmatch
+from pathlib import Path
+
+from cofactbench.errors import CofactError
+from cofactbench.store import Store, digest
+
+_SMALL_FILES = ("*.json", "*.txt", "*.model", "*.spm")
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # in order of preference
+
+logger = logging.getLogger(__name__)
+
+
+def local_folder(name: str) -> Path | None:
+    """The checkpoint's folder, if it is whole on this machine. Never waits for the network."""
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        from huggingface_hub import try_to_load_from_cache
+
+        try:
+            config = try_to_load_from_cache(name, "config.json")
+        except ValueError:  # not a Hub name
+            return None
+        if not isinstance(config, str):
+            return None
+        folder = Path(config).parent
+        # Other programs fill the same cache, and may have taken only the configuration or the tokenizer.
+        if not _has(folder, _WEIGHTS) or not _has(folder, ("tokenizer.json", "vocab.*", "*.model")):
+            return None
+    return folder
+
+
+def remote_files(name: str, flag: str) -> tuple[str, dict[str, int]]:
+    """The Hub's revision of a checkpoint, and the size of each file that loading it needs."""
+    from huggingface_hub import model_info
+
+    try:
+        info = model_info(name, files_metadata=True, timeout=30)
+    except Exception as error:
+        raise _unavailable(name, flag, error) from error
+    sizes = {file.rfilename: file.size or 0 for file in info.siblings or [] if "/" not in file.rfilename}
+    weights = next((pattern for pattern in _WEIGHTS if any(fnmatch(file, pattern) for file in sizes)), None)
+    if weights is None:
+        raise CofactError(f"The model {name!r} has no PyTorch weights. Choose another with {flag}.")
+    wanted = (*_SMALL_FILES, weights)
+    return info.sha or "", {file: size for file, size in sizes.items() if any(fnmatch(file, p) for p in wanted)}
+
+
+def fetch(name: str, flag: str = "its setting") -> Path:
+    """The checkpoint's folder, downloaded if need be. `flag` tells the user how to choose another."""
+    folder = local_folder(name)
+    if folder is None:
+        from huggingface_hub import hf_hub_download
+
+        _, files = remote_files(name, flag)
+        logger.info("Downloading %s", name)
+        try:
+            # The weights come last, so that `local_folder` never takes a broken download for a whole one.
+            for file in sorted(files, key=lambda file: file.endswith((".safetensors", ".bin"))):
+                folder = Path(hf_hub_download(name, file)).parent
+        except Exception as error:
+            raise _unavailable(name, flag, error) from error
+    if folder is None or not (folder / "config.json").is_file() or not _has(folder, _WEIGHTS):
+        raise CofactError(f"{name} is not a transformers checkpoint with its weights. Choose another with {flag}.")
+    return folder
+
+
+def revision(name: str, flag: str, store: Store) -> str:
+    """What identifies the weights: a Hub commit, or the hash of a folder's files. Downloads nothing."""
+    if Path(name).expanduser().is_dir():
+        return folder_hash(fetch(name, flag), store)
+    folder = local_folder(name)
+    return folder.name if folder else remote_files(name, flag)[0]
+
+
+def folder_hash(folder: Path, store: Store) -> str:
+    """A hash of the files that loading reads. Each is hashed again only when it has changed."""
+    hashes = {}
+    for file in sorted(folder.iterdir()):
+        if file.is_file() and any(fnmatch(file.name, p) for p in (*_SMALL_FILES, *_WEIGHTS, "*.safetensors")):
+            stat = file.stat()
+            key = digest("file", str(file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+            if store.missing([key]):
+                with file.open("rb") as stream:
+                    store.put({key: hashlib.file_digest(stream, "sha256").hexdigest()})
+            hashes[file.name] = store.get([key])[key]
+    return digest(hashes)
+
+
+def _has(folder: Path, patterns: tuple[str, ...]) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def _unavailable(name: str, flag: str, error: Exception) -> CofactError:
+    cause = str(error).strip().split("\n")[0].split(" (Request ID")[0].rstrip(".")
+    return CofactError(
+        f"The model {name!r} is neither a folder nor to be had from the Hugging Face Hub ({cause}). "
+        f"Choose another with {flag}."
+    )

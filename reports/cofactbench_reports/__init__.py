@@ -1,0 +1,1 @@
+"""Statistics, tables and figures from a tidy frame of scores."""
