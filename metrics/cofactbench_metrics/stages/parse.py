@@ -1,0 +1,46 @@
+"""spaCy's parse, sentence by sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from cofactbench import Context
+from cofactbench_metrics.stages.groups import grouped
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc, Span
+
+
+class Mention(NamedTuple):
+    """A span of a sentence, in characters. `kind` is an OntoNotes entity type, or empty."""
+
+    sentence: str
+    start: int
+    end: int
+    kind: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.sentence[self.start : self.end]
+
+
+def parse(context: Context, texts: Sequence[Sequence[str]]) -> list[list[Doc]]:
+    """The parse of each sentence of each text. Alone, a sentence parses the same wherever it is copied to."""
+    return grouped(context.parse, texts)
+
+
+def mention(span: Span) -> Mention:
+    return Mention(span.doc.text, span.start_char, span.end_char, span.label_)
+
+
+def entities(sentence: Doc) -> list[Mention]:
+    """The named entities, dates and numbers, each string once."""
+    found: dict[str, Mention] = {}
+    for span in sentence.ents:
+        found.setdefault(span.text, mention(span))
+    return list(found.values())
+
+
+def noun_chunks(sentence: Doc) -> list[Mention]:
+    return [mention(span)._replace(kind="") for span in sentence.noun_chunks]
