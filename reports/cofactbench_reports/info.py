@@ -1,0 +1,69 @@
+"""What a table must know about its metrics and systems."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+STAND_IN = "stand-in"
+
+
+@dataclass(frozen=True)
+class MetricInfo:
+    """A column. `higher_is_better` is `None` for a description, such as length; `percent` prints it times 100."""
+
+    name: str
+    title: str = ""
+    higher_is_better: bool | None = True
+    percent: bool = True
+    factuality: bool = False
+    label: str | None = None
+
+    @property
+    def heading(self) -> str:
+        """The title, or else the name."""
+        return self.title or self.name
+
+    @property
+    def scale(self) -> int:
+        """What values are multiplied by for print."""
+        return 100 if self.percent else 1
+
+
+@dataclass(frozen=True)
+class SystemInfo:
+    """A row. `dependent_on` names the metrics that the system consulted, which are no independent evidence for it."""
+
+    name: str
+    title: str = ""
+    label: str | None = None
+    dependent_on: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dependent_on", tuple(self.dependent_on))  # JSON gives a list
+
+    @property
+    def heading(self) -> str:
+        """The title, or else the name."""
+        return self.title or self.name
+
+
+AVG = MetricInfo("avg", "AVG")
+
+
+class Metrics(dict[str, MetricInfo]):
+    """Metrics by name, with defaults for those that nobody described."""
+
+    def __init__(self, metrics: Iterable[MetricInfo]) -> None:
+        super().__init__({metric.name: metric for metric in (AVG, *metrics)})
+
+    def __missing__(self, name: str) -> MetricInfo:
+        return MetricInfo(name)
+
+
+class Systems(dict[str, SystemInfo]):
+    """Systems by name, with defaults for those that nobody described."""
+
+    def __init__(self, systems: Iterable[SystemInfo]) -> None:
+        super().__init__({system.name: system for system in systems})
+
+    def __missing__(self, name: str) -> SystemInfo:
+        return SystemInfo(name)
