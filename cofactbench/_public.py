@@ -1,6 +1,14 @@
 """The public API. Type checkers import this list; at run time `cofactbench` imports each name on first use."""
 
 from cofactbench.context import Context as Context
+from cofactbench.data import Dataset as Dataset
+from cofactbench.data import Output as Output
+from cofactbench.data import ReadOptions as ReadOptions
+from cofactbench.data import Record as Record
+from cofactbench.data import read_examples as read_examples
+from cofactbench.data import read_outputs as read_outputs
+from cofactbench.data import read_records as read_records
+from cofactbench.data import write_atomic as write_atomic
 from cofactbench.errors import CofactError as CofactError
 from cofactbench.hub import fetch as fetch
 from cofactbench.metrics import Metric as Metric

@@ -1,0 +1,10 @@
+"""The most that the reader takes."""
+
+MAX_TEXT = 1_000_000  # characters in one value, about 170,000 words: also the most that spaCy parses
+MAX_LINE = 20_000_000  # characters in one line of JSON Lines, CSV or plain text
+MAX_WHOLE = 500_000_000  # characters of JSON that is parsed in one piece, and bytes of an unpacked workbook
+MAX_DEPTH = 32  # lists and objects within each other
+HEADER_ROWS = 50  # rows searched for a table's header
+
+TOO_LONG = f"a text has more than {MAX_TEXT:,} characters, which is the limit"
+TOO_DEEP = f"lists and objects are nested more than {MAX_DEPTH} deep, which is the limit"
