@@ -2,22 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from cofactbench import Context, Label, Metric, Sample, Score, Scores, Settings
-
-
-@cache
-def _tokenizer() -> Any:
-    from spacy.lang.en import English
-
-    return English().tokenizer
-
-
-@lru_cache(maxsize=16)
-def _tokens(text: str) -> list[Any]:
-    return [token for token in _tokenizer()(text) if not token.is_space]
+from cofactbench_metrics.stages.parse import split_tokens
 
 
 def fragments(summary: Sequence[str], source: Sequence[str]) -> list[tuple[int, int]]:
@@ -56,8 +44,8 @@ class _Fragments(Metric[Settings]):
         return [self._score(sample) for sample in samples]
 
     def _score(self, sample: Sample) -> Score:
-        tokens = _tokens(sample.summary)
-        found = fragments([token.lower_ for token in tokens], [token.lower_ for token in _tokens(sample.document)])
+        tokens = split_tokens(sample.summary)
+        found = fragments([token.lower_ for token in tokens], [token.lower_ for token in split_tokens(sample.document)])
         texts = [tokens[start].doc[tokens[start].i : tokens[start + length - 1].i + 1].text for start, length in found]
         return Score(sum(length**self.power for _, length in found) / max(len(tokens), 1), {"fragments": texts})
 

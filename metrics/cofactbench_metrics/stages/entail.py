@@ -8,6 +8,8 @@ from cofactbench import CofactError, Context
 from cofactbench_metrics.stages.classify import classify
 from cofactbench_metrics.stages.tensors import read_config
 
+COMPACT_NLI = "cross-encoder/nli-deberta-v3-small"
+
 _MEANINGS = {
     "entailment": ("entailment", "entail", "supports", "supported", "correct", "consistent"),
     "neutral": ("neutral", "not enough info", "not_entailment"),

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cofactbench import Context
 from cofactbench_metrics.stages.groups import grouped
 
 if TYPE_CHECKING:
-    from spacy.tokens import Doc, Span
+    from spacy.tokens import Doc, Span, Token
 
 
 class Mention(NamedTuple):
@@ -44,3 +45,16 @@ def entities(sentence: Doc) -> list[Mention]:
 
 def noun_chunks(sentence: Doc) -> list[Mention]:
     return [mention(span)._replace(kind="") for span in sentence.noun_chunks]
+
+
+@cache
+def _tokenizer() -> Any:
+    from spacy.lang.en import English
+
+    return English().tokenizer
+
+
+@lru_cache(maxsize=64)
+def split_tokens(text: str) -> list[Token]:
+    """spaCy's tokens, without white space. They take rules alone, and no parser."""
+    return [token for token in _tokenizer()(text) if not token.is_space]

@@ -56,6 +56,11 @@ def words(text: str) -> list[str]:
     return [re.sub(r",(?=\d{3}(?!\d))", "", word) if "," in word else word for word in _WORD.findall(text.casefold())]
 
 
+@lru_cache(maxsize=2**14)
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(words(text))
+
+
 @cache
 def _stemmer() -> Callable[[str], str]:
     from nltk.stem.porter import PorterStemmer
@@ -81,3 +86,9 @@ def pack(pieces: Iterable[str], limit: int, size: Callable[[str], int] = lambda 
         used += length
     if chunk:
         yield " ".join(chunk)
+
+
+def opening(text: str, max_words: int) -> str:
+    """The text up to the end of so many words: all that a model with a limit of so many tokens can read."""
+    rest = text.split(maxsplit=max_words)[max_words:]
+    return text[: len(text) - len(rest[0])].rstrip() if rest else text

@@ -1,0 +1,43 @@
+"""QAGS, in FactSumm's form, which the CoFactSum paper reports."""
+
+from statistics import fmean
+
+from cofactbench import NOTHING_TO_CHECK, Context, Label, Sample, Score, Scores
+from cofactbench_metrics.question_based import COMPACT, Question, QuestionBased, QuestionSettings, question_evidence
+from cofactbench_metrics.stages.answer import QA_MODEL
+from cofactbench_metrics.stages.overlap import token_f1
+from cofactbench_metrics.stages.parse import entities
+from cofactbench_metrics.stages.question import PAPER_QG
+
+
+def agreement(summary_answer: str, source_answer: str) -> float:
+    """Token F1. No answer, the empty string, agrees only with no answer."""
+    if not summary_answer or not source_answer:
+        return float(summary_answer == source_answer)
+    return token_f1(summary_answer, source_answer)
+
+
+class Qags(QuestionBased[QuestionSettings]):
+    """Whether summary and source answer alike when asked about the summary's entities."""
+
+    title = "QAGS"
+    settings_type = QuestionSettings
+    presets = {"paper": {}, "compact": COMPACT}  # noqa: RUF012
+    source = "Wang, Cho and Lewis 2020, as simplified in FactSumm 0.1.3"
+    departures = "Entities come from spaCy, not Flair. Marks between digits are kept, so 3.5 does not match 35."
+
+    @property
+    def label(self) -> Label:
+        original = (self.settings.qg_model, self.settings.qa_model, self.settings.passage_words)
+        return "reimplementation" if original == (PAPER_QG, QA_MODEL, 0) else "stand-in"
+
+    def score(self, samples: list[Sample], context: Context) -> Scores:
+        questions = self.questions(samples, entities, "probabilities", context)
+        return list(map(_score, questions, self.source_answers(questions, "probabilities", context)))
+
+
+def _score(questions: list[Question], answers: list[str]) -> Score:
+    if not questions:
+        return Score(0.0, {"questions": []}, (NOTHING_TO_CHECK,))
+    values = [agreement(question.summary_answer, found) for question, found in zip(questions, answers, strict=True)]
+    return Score(fmean(values), {"questions": list(map(question_evidence, questions, answers, values))})
