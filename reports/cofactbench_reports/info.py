@@ -1,6 +1,6 @@
 """What a table must know about its metrics and systems."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 STAND_IN = "stand-in"
@@ -30,12 +30,16 @@ class MetricInfo:
 
 @dataclass(frozen=True)
 class SystemInfo:
-    """A row. `dependent_on` names the metrics that the system consulted, which are no independent evidence for it."""
+    """A row. `dependent_on` names the metrics that the system consulted, which are no independent evidence for it.
+
+    `signature` holds its backbone and settings: one string, or one per dataset.
+    """
 
     name: str
     title: str = ""
     label: str | None = None
     dependent_on: tuple[str, ...] = ()
+    signature: str | Mapping[str, str] = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dependent_on", tuple(self.dependent_on))  # JSON gives a list
@@ -44,6 +48,10 @@ class SystemInfo:
     def heading(self) -> str:
         """The title, or else the name."""
         return self.title or self.name
+
+    def signature_on(self, dataset: str) -> str:
+        """The signature that holds for a dataset."""
+        return self.signature if isinstance(self.signature, str) else self.signature.get(dataset, "")
 
 
 AVG = MetricInfo("avg", "AVG")

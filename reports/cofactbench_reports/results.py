@@ -81,8 +81,11 @@ class Results:
         avg: Sequence[str] | None,
         baseline: str | None,
     ) -> None:
-        self.records = to_records(summary)
         self.metrics, self.systems, self.baseline = Metrics(metrics), Systems(systems), baseline
+        self.records = tuple(
+            row | {"system_signature": self.systems[row["system"]].signature_on(row["dataset"])}
+            for row in to_records(summary)
+        )
         self.avg = list(dict.fromkeys(avg or ()))
         self.cells = {(r["dataset"], r["system"], r["metric"]): r for r in self.records}
         self.dataset_names, self.system_names, self.metric_names = (
@@ -140,10 +143,13 @@ class Results:
 
     def signatures(self) -> tuple[str, ...]:
         """Each signature once, with its datasets where they differ in it."""
-        found: dict[str, dict[str, dict[str, None]]] = {}
-        for record in self.records:
-            if record["signature"]:
-                found.setdefault(record["metric"], {}).setdefault(record["signature"], {})[record["dataset"]] = None
+        found: dict[tuple[str, str], dict[str, dict[str, None]]] = {}
+        for kind, key in (("metric", "signature"), ("system", "system_signature")):
+            for record in self.records:
+                if signature := record[key]:
+                    if kind == "system" and signature.partition("|")[0] != record[kind]:
+                        signature = f"{record[kind]}: {signature}"
+                    found.setdefault((kind, record[kind]), {}).setdefault(signature, {})[record["dataset"]] = None
         return tuple(
             signature if len(variants) == 1 else f"{signature} ({', '.join(datasets)})"
             for variants in found.values()

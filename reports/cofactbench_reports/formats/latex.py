@@ -12,17 +12,13 @@ _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma sigma tau upsilon phi "
     "chi psi omega"
 )
+_LETTERS = "ßss øo ØO æae ÆAE œoe ŒOE łl ŁL ıi åaa ÅAA"
 # Only what pdflatex sets in either font encoding, with no further package.
 _CHARACTERS = {
     **{character: f"\\{character}" for character in "&%#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # never the option of a preceding \\ or rule
     **{chr(0x3B1 + i): f"$\\{name}$" for i, name in enumerate(_GREEK.split()) if name != "-"},
-    **{
-        character: f"{{\\{name}}}"
-        for character, name in zip(
-            "ßøØæÆœŒłŁıåÅ", ["ss", "o", "O", "ae", "AE", "oe", "OE", "l", "L", "i", "aa", "AA"], strict=True
-        )
-    },
+    **{letter[0]: f"{{\\{letter[1:]}}}" for letter in _LETTERS.split()},
     "$": r"{\char36}",
     "£": r"\ensuremath{\mathsterling}",
     "€": r"\texteuro{}",
@@ -79,7 +75,7 @@ def escape(text: str) -> str:
     return "{}".join("".join(map(_character, part)) for part in parts)
 
 
-def to_latex(table: Table) -> str:
+def to_latex(table: Table, label: str = "") -> str:
     """A float that shrinks to the line's width if it must. A wide one spans both columns of a page."""
     prose = any(column.kind == "prose" for column in table.columns)
     environment = "table*" if prose or len(table.columns) > _WIDEST_IN_ONE_COLUMN else "table"
@@ -105,7 +101,7 @@ def to_latex(table: Table) -> str:
     if table.notes:
         lines.append(rf"\par\smallskip{{\scriptsize\raggedright {escape(' '.join(table.notes))}\par}}")
     if caption := sentences(table.caption, table.legend):
-        lines.append(rf"\caption{{{escape(caption)}}}")
+        lines.append(rf"\caption{{{escape(caption)}}}" + rf"\label{{tab:{label}}}" * bool(label))
     return "\n".join([*lines, rf"\end{{{environment}}}"]) + "\n"
 
 

@@ -1,5 +1,6 @@
 """A table as plain text, for a terminal or a README."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -51,7 +52,7 @@ class _Grid:
         self.table, self.columns, self.limit = table, columns, limit
         self.header = [Cell(column.title, marks=column.marks) for column in table.columns]
         grid = [self.header, *(row.cells for row in table.rows)]
-        self.marks = {i: max(len(cells[i].marks) for cells in grid) for i in columns}
+        self.hang = {i: max(max(len(cells[i].marks), 2 * bool(cells[i].below)) for cells in grid) for i in columns}
         self.widths = {i: max(cell_len(line) for cells in grid for line in self._cell(cells[i], i)) for i in columns}
         prose = [i for i in columns if table.columns[i].kind == "prose"]
         self.gap = 2 if prose else max(1, min(3, (limit - sum(self.widths.values())) // max(len(columns) - 1, 1)))
@@ -76,13 +77,13 @@ class _Grid:
         return lines
 
     def _cell(self, cell: Cell, i: int) -> list[str]:
-        """Marks hang to the right of numbers, so that digits stay aligned."""
+        """A number's marks hang to its right, so that digits stay aligned, and its bracket goes below it."""
         text = one_line("".join(_BRACKETS[kind].format(piece) for piece, kind in cell.pieces()))
-        hanging = self.table.columns[i].kind == "number" and "(" not in text
-        return [
-            text + cell.marks.ljust(self.marks[i] if hanging else 0),
-            *([one_line(cell.below)] if cell.below else []),
-        ]
+        below = [one_line(cell.below)] if cell.below else []
+        if self.table.columns[i].kind != "number":
+            return [text + cell.marks, *below]
+        first, *rest = re.split(r" (?=\()", text)
+        return [first + cell.marks.ljust(self.hang[i]), *(line + " " * self.hang[i] for line in rest), *below]
 
     def _row(self, cells: Sequence[Cell]) -> list[str]:
         stacks = []
