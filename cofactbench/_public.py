@@ -9,6 +9,17 @@ from cofactbench.data import read_examples as read_examples
 from cofactbench.data import read_outputs as read_outputs
 from cofactbench.data import read_records as read_records
 from cofactbench.data import write_atomic as write_atomic
+from cofactbench.decoding.backbone import Backbone as Backbone
+from cofactbench.decoding.backbone import Source as Source
+from cofactbench.decoding.batching import Decoded as Decoded
+from cofactbench.decoding.batching import decode as decode
+from cofactbench.decoding.memory import Memory as Memory
+from cofactbench.decoding.options import Search as Search
+from cofactbench.decoding.plain import PlainScorer as PlainScorer
+from cofactbench.decoding.scorer import Hypothesis as Hypothesis
+from cofactbench.decoding.scorer import Scorer as Scorer
+from cofactbench.decoding.scorer import Survivors as Survivors
+from cofactbench.decoding.tree import Branch as Branch
 from cofactbench.errors import CofactError as CofactError
 from cofactbench.hub import fetch as fetch
 from cofactbench.metrics import Metric as Metric

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import json
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,6 +15,8 @@ from cofactbench.store import Store, digest
 if TYPE_CHECKING:
     import torch
     from spacy.tokens import Doc
+
+    from cofactbench.decoding.backbone import Backbone
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -83,6 +86,14 @@ class Context:
         return self.shared(
             (auto_class, name), lambda: load_model(auto_class, hub.fetch(name), self.dtype).to(self.device)
         )
+
+    def backbone(self, name: str, prompt: str = "", max_source_tokens: int = 512) -> Backbone:
+        """A PEGASUS, BART or T5 checkpoint, frozen, for `decode` or for a forward pass."""
+        from cofactbench.decoding.backbone import Backbone
+
+        loaded = copy(self.shared(("backbone", name), lambda: Backbone.load(hub.fetch(name), self.device, self.dtype)))
+        loaded.prompt, loaded.max_source_tokens = prompt, min(max_source_tokens, loaded.positions)
+        return loaded
 
     def parse(self, texts: Sequence[str]) -> list[Doc]:
         """spaCy's parse of each text. A text is parsed once per store."""

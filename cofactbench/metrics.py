@@ -37,12 +37,12 @@ class Metric(ABC, Generic[S]):
 
     higher_is_better: ClassVar[bool | None] = True
     """`None` for a description, such as length, which has no best."""
-    bounds: ClassVar[tuple[float, float] | None] = None
+    bounds: tuple[float, float] | None = None
     percent: ClassVar[bool] = True
     """Whether tables print it times 100."""
     factuality: ClassVar[bool] = False
     """A factuality metric never sees an empty summary or source: those get its worst value, and a flag."""
-    needs_reference: ClassVar[bool] = False
+    needs_reference: bool = False
     needs_parser: ClassVar[bool] = False
     """Whether it calls `Context.parse`, so that the parser is fetched before any long work."""
 
@@ -62,7 +62,7 @@ class Metric(ABC, Generic[S]):
         """Whatever else decides the numbers, such as the hash of a script or of fitted weights."""
         return ""
 
-    def prepare(self, context: Context) -> None:  # noqa: B027
+    def prepare(self, context: Context) -> None:
         """Raise `CofactError` if `score` could not work. Called before any long work; `models` are fetched by then."""
 
     @abstractmethod

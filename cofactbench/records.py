@@ -11,6 +11,7 @@ SOURCE_CUT = "source-cut"
 EMPTY_SUMMARY = "empty-summary"
 EMPTY_SOURCE = "empty-source"
 LENGTH_LIMIT = "length-limit"
+INPUT_CUT = "input-cut"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,88 @@
+"""Tiny random summarizers of each family, with a word-level tokenizer. Nothing is downloaded."""
+
+import random
+from functools import cache
+
+import torch
+import transformers as tf
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from cofactbench.decoding.backbone import Backbone
+
+FAMILIES = ["pegasus", "bart", "t5", "flan-t5"]
+SPECIAL = ["<pad>", "</s>", "<s>", "<mask_2>", "<mask>", "<extra_id_0>", "<unk>"]
+WORDS = [f"w{number}" for number in range(150)]
+
+
+def tokenizer(family, words=WORDS):
+    core = Tokenizer(models.WordLevel({token: i for i, token in enumerate([*SPECIAL, *words])}, unk_token="<unk>"))
+    core.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    template = "<s> $A </s>" if family == "bart" else "$A </s>"
+    core.post_processor = processors.TemplateProcessing(single=template, special_tokens=[("<s>", 2), ("</s>", 1)])
+    return tf.PreTrainedTokenizerFast(
+        tokenizer_object=core, pad_token="<pad>", eos_token="</s>", bos_token="<s>", unk_token="<unk>"
+    )
+
+
+def new_model(family, seed=0, vocabulary=None):
+    """Weights are large and EOS is favoured, so outputs depend on the source and end at different steps."""
+    torch.manual_seed(seed)
+    shared = {
+        "vocab_size": vocabulary or len(SPECIAL) + len(WORDS),
+        "d_model": 32,
+        "pad_token_id": 0,
+        "eos_token_id": 1,
+    }
+    if family.endswith("t5"):
+        flan = family == "flan-t5"
+        config = tf.T5Config(
+            **shared, d_kv=8, d_ff=48, num_layers=2, num_heads=3, decoder_start_token_id=0,
+            feed_forward_proj="gated-gelu" if flan else "relu", tie_word_embeddings=not flan,
+            relative_attention_num_buckets=8, relative_attention_max_distance=12,
+        )  # fmt: skip
+        model = tf.T5ForConditionalGeneration(config)
+        if flan:
+            model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.detach().clone())
+    else:
+        bart = family == "bart"
+        config = (tf.BartConfig if bart else tf.PegasusConfig)(
+            **shared, encoder_layers=2, decoder_layers=2, encoder_attention_heads=4, decoder_attention_heads=4,
+            encoder_ffn_dim=48, decoder_ffn_dim=48, max_position_embeddings=128, scale_embedding=not bart,
+            activation_function="gelu" if bart else "relu", decoder_start_token_id=1 if bart else 0,
+        )  # fmt: skip
+        model = tf.AutoModelForSeq2SeqLM.from_config(config)
+        model.generation_config.forced_bos_token_id = 2 if bart else None
+        model.generation_config.forced_eos_token_id = 1
+        model.final_logits_bias.normal_(0, 0.3)
+    with torch.no_grad():
+        for name, parameter in model.named_parameters():
+            if "norm" in name and name.endswith("weight"):
+                parameter.uniform_(0.7, 1.3)
+            elif parameter.requires_grad:
+                parameter.normal_(
+                    0, 0.05 if name.endswith("bias") else 2.0 if "t5" in family and "shared" in name else 0.4
+                )
+        ids = torch.randint(len(SPECIAL), config.vocab_size, (16, 12))
+        logits = model.eval()(ids, decoder_input_ids=ids.flip(0)).logits
+        winners = logits.argmax(-1).flatten().bincount().topk(3).indices
+        model.lm_head.weight[1] = model.lm_head.weight[winners].mean(0) * 1.5
+    model.set_attn_implementation("eager")
+    return model.eval()
+
+
+model = cache(new_model)
+
+
+def backbone(family, seed=0, **options):
+    return Backbone(model(family, seed), tokenizer(family), **options)
+
+
+def save(folder, family="bart", seed=0, words=WORDS):
+    new_model(family, seed, len(SPECIAL) + len(words)).save_pretrained(folder)
+    tokenizer(family, words).save_pretrained(folder)
+    return str(folder)
+
+
+def documents(count, seed=0, longest=40):
+    rng = random.Random(seed)
+    return [" ".join(rng.choices(WORDS, k=rng.randint(3, longest))) for _ in range(count)]
