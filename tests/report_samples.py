@@ -46,3 +46,42 @@ def simulated(systems=None, metrics=None, datasets=("xsum",), n=200):
                 extra = {"signature": f"{metric}|version:1", "flags": np.where(empty, "nothing-to-check", "")}
                 parts.append(pd.DataFrame({"dataset": dataset, "system": system, **columns, **extra}))
     return pd.concat(parts, ignore_index=True)
+
+
+ARTICLE = (
+    "🌉 The Ossen bridge closed on Monday after engineers found cracks in two of its piers. About 4,000 cars cross it "
+    "each day.\nThe council said that repairs would take six weeks, and that a ferry would run meanwhile."
+)
+
+
+def records(n=30, systems=("backbone", "cofactsum")):
+    """Model-written outputs with evidence and a trace. The last system gains most on the last example."""
+    found = []
+    for i in range(n):
+        for system in systems:
+            right = system == systems[-1]
+            day = "Monday" if right else "Friday"
+            question = {"question": "When?", "summary_span": day, "source_span": "Monday", "score": float(right)}
+            trace = [
+                {"token": "The", "strength": 0.1, "masked": "1", "instead_of": None},
+                {"token": " Monday", "strength": 0.9, "masked": "6", "instead_of": " Friday"},
+            ]
+            found.append(
+                {
+                    "dataset": "xsum",
+                    "id": f"e{i}",
+                    "system": system,
+                    "document": ARTICLE,
+                    "reference": "Cracks have shut a bridge for six weeks.",
+                    "summary": f"The bridge closed on {day} ({system} {i}).",
+                    "scores": {"rouge-l": 0.4, "qags": (i + 1) / n if right else 0.25},
+                    "evidence": {"qags": {"questions": [question]}},
+                    "details": {"trace": trace, "spans": [[2, 5], [6, 11], [29, 35]]} if right else {},
+                }
+            )
+    return found
+
+
+def scores_of(found):
+    rows = [(r["dataset"], r["system"], r["id"], *score) for r in found for score in r["scores"].items()]
+    return pd.DataFrame(rows, columns=["dataset", "system", "id", "metric", "value"])

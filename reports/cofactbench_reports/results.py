@@ -59,7 +59,6 @@ def results_table(
         (*layout.means(), *layout.nothing_to_check(), *layout.seed_spread(), *layout.reported(quoted)),
         sentences(caption, layout.size(), *layout.method(), results.avg_sentence(), results.stand_in_sentence()),
         (*results.notes(), *notes),
-        layout.legend(),
         results.signatures(),
         (*results.records, *quoted),
     )
@@ -286,11 +285,6 @@ class _Layout:
                 yield f"{_SIGNIFICANT} Differs from {baseline} ({test})"
             else:
                 yield f"No difference from {baseline} is significant ({test})"
-
-    def legend(self) -> str:
-        shaded = any(column.shaded for column in self.columns())
-        best = {0: "", 1: "", 2: "Best in bold"}.get(len(self.systems), "Best in bold, second underlined")
-        return sentences(best, "Factuality metrics are shaded" * shaded)
 
     def _minor_rows(self, section: str, texts: Mapping[tuple[str, str, str], str]) -> list[Row]:
         rows = []

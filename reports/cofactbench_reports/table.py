@@ -33,7 +33,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Column:
-    """Neighbours with the same `group` share a heading. A `prose` column wraps."""
+    """Neighbours with the same `group` share a heading. A `prose` column wraps; a factuality metric is `shaded`."""
 
     title: str
     group: str = ""
@@ -53,18 +53,27 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """A grid for people, and the unrounded `records` behind it for JSON and CSV.
-
-    `caption` holds everywhere; `legend` explains bold, underline and colour, so only formats that have them print it.
-    """
+    """A grid for people, and the unrounded `records` behind it for JSON and CSV."""
 
     columns: tuple[Column, ...]
     rows: tuple[Row, ...]
     caption: str = ""
     notes: tuple[str, ...] = ()
-    legend: str = ""
     signatures: tuple[str, ...] = ()
     records: tuple[Mapping[str, Any], ...] = field(default=(), repr=False)
+
+    def full_caption(
+        self, highlights: str = "Unsupported text is bold red, evidence italic blue", *, shades: bool = True
+    ) -> str:
+        """The caption with a key to the bold, underline, shading and highlights, for formats that show those."""
+        cells = [cell for row in self.rows for cell in row.cells]
+        ranks = {cell.rank for cell in cells}
+        return sentences(
+            self.caption,
+            "Best in bold" * ("best" in ranks) + ", second underlined" * ("second" in ranks),
+            "Factuality metrics are shaded" * (shades and any(column.shaded for column in self.columns)),
+            highlights * any(cell.spans for cell in cells),
+        )
 
     def groups(self) -> list[tuple[str, list[int]]]:
         """Each run of columns under one heading, as their positions."""

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from cofactbench_reports.formats.characters import one_line
-from cofactbench_reports.table import Cell, Row, Table, sentences
+from cofactbench_reports.table import Cell, Row, Table
 
 PACKAGES = ("booktabs", "graphicx", "xcolor")
 
@@ -100,7 +100,7 @@ def to_latex(table: Table, label: str = "") -> str:
     lines += [r"\bottomrule", r"\end{tabular}}"]
     if table.notes:
         lines.append(rf"\par\smallskip{{\scriptsize\raggedright {escape(' '.join(table.notes))}\par}}")
-    if caption := sentences(table.caption, table.legend):
+    if caption := table.full_caption():
         lines.append(rf"\caption{{{escape(caption)}}}" + rf"\label{{tab:{label}}}" * bool(label))
     return "\n".join([*lines, rf"\end{{{environment}}}"]) + "\n"
 

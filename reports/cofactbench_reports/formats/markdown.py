@@ -26,14 +26,8 @@ def to_markdown(table: Table) -> str:
         if section:
             lines.append(_line([f"<i>{escape(section)}</i>", *[""] * (len(table.columns) - 1)]))
         lines += [_line(map(_cell, row.cells)) for row in rows]
-    cells = [cell for row in table.rows for cell in row.cells]
-    legend = [
-        "Best in bold." * any(cell.rank == "best" for cell in cells),
-        "Second underlined." * any(cell.rank == "second" for cell in cells),
-        "Unsupported text is struck out, evidence underlined." * any(cell.spans for cell in cells),
-    ]
     blocks = [
-        escape(" ".join(filter(None, [table.caption, *legend])).strip()),
+        escape(table.full_caption("Unsupported text is struck out, evidence underlined", shades=False)),
         "\n".join(lines),
         *(escape(note.strip()) for note in table.notes),
         "\n".join(f"    {one_line(signature)}" for signature in table.signatures),

@@ -1,0 +1,188 @@
+"""A blinded pack of summary pairs for people to rate, and their answers read back."""
+
+import hashlib
+import json
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cofactbench_reports.errors import ReportError
+from cofactbench_reports.pages import page
+from cofactbench_reports.series import require
+
+QUESTIONS = {
+    "consistency": "Which summary is more faithful to the article? Count against a summary whatever the article "
+    "contradicts or does not say, even if you know it to be true.",
+    "informativeness": "Which summary tells you more of what matters in the article?",
+}
+KEY_FILE = "key.json"
+_KEY = ("item", "rater", "dataset", "id", "system", "baseline", "side")
+_CHOICES = {"a": "A", "summary a": "A", "b": "B", "summary b": "B", "tie": "tie", "same": "tie", "equal": "tie"}
+_CELL_LIMIT = 32_767  # characters, in Excel
+
+
+@dataclass(frozen=True)
+class Pack:
+    """`sheets[rater]` is what that rater sees, in order. `key` says who wrote what: `side` is the system's."""
+
+    sheets: Mapping[str, Sequence[Mapping[str, str]]]
+    key: pd.DataFrame
+
+    def write(self, folder: str | Path) -> list[Path]:
+        """Write `key.json`, and each rater's page and spreadsheet under `raters/`. Nothing is overwritten."""
+        key, raters = Path(folder, KEY_FILE), Path(folder, "raters")
+        paths = [key, *(raters / f"{rater}.{suffix}" for rater in self.sheets for suffix in ("html", "xlsx"))]
+        if existing := [path for path in paths if path.exists()]:
+            raise ReportError(f"{existing[0]} exists, and answers may depend on it. Choose another folder.")
+        raters.mkdir(parents=True, exist_ok=True)
+        key.write_text(json.dumps(self.key.to_dict("records"), indent=1), encoding="utf-8")
+        for rater, items in self.sheets.items():
+            html = page("rating.html", rater=rater, items=items, questions=QUESTIONS)
+            (raters / f"{rater}.html").write_text(html, encoding="utf-8")
+            _write_spreadsheet(raters / f"{rater}.xlsx", items)
+        return paths
+
+
+def rating_pack(
+    records: Iterable[Mapping[str, Any]], baseline: str, raters: int = 3, examples: int = 100, seed: int = 0
+) -> Pack:
+    """Every system against the baseline, on up to `examples` random articles per dataset that all systems have.
+
+    `records` have `dataset, id, system, document, summary`. All raters get the same pairs, each in their own order,
+    with each system on either side equally often.
+    """
+    if raters < 1 or examples < 1:
+        raise ReportError(f"A pack takes at least one rater and one example, not {raters} and {examples}.")
+    pairs = _pairs(records, baseline, examples, random.Random(seed))
+    texts = [[r[k] for r in pair for k in ("dataset", "id", "system", "summary")] for pair in pairs]
+    pack = hashlib.sha256(json.dumps([seed, texts]).encode()).hexdigest()
+    sheets, key = {}, []
+    for rater in (f"rater-{number + 1}" for number in range(raters)):
+        chance = random.Random(pack + rater)
+        items = []
+        for (own, base), side in zip(pairs, _sides(pairs, chance), strict=True):
+            item = f"x{chance.getrandbits(48):012x}"  # the letter keeps spreadsheets from reading a number
+            a, b = (own, base) if side == "A" else (base, own)
+            items.append({"item": item, "article": own["document"], "A": a["summary"], "B": b["summary"]})
+            key.append((item, rater, own["dataset"], own["id"], own["system"], baseline, side))
+        sheets[rater] = chance.sample(items, len(items))
+    return Pack(sheets, pd.DataFrame(key, columns=_KEY))
+
+
+def read_key(path: str | Path) -> pd.DataFrame:
+    """The key that `Pack.write` wrote, from its file or its folder."""
+    file = Path(path, KEY_FILE) if Path(path).is_dir() else Path(path)
+    try:
+        return pd.DataFrame(json.loads(file.read_bytes()))[list(_KEY)]
+    except (OSError, ValueError, KeyError) as error:
+        raise ReportError(f"Cannot read {file} as the key of a rating pack: {error}") from error
+
+
+def read_ratings(answers: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
+    """Unblind the rows of any raters' sheets into `dataset, system, baseline, id, rater, criterion, outcome`.
+
+    `answers` has `item`, and `consistency` or `informativeness` with A, B or tie, in any case. Blanks are skipped, and
+    a row given twice counts once.
+    """
+    choices = _choices(answers)
+    if unknown := sorted({item for item, _ in choices} - set(key["item"])):
+        raise ReportError(f"The key has no item {unknown[0]!r} ({len(unknown)} in all). Is it another pack's key?")
+    rows = []
+    for entry in key.to_dict("records"):
+        for criterion in QUESTIONS:
+            if choice := choices.get((entry["item"], criterion)):
+                outcome = "tie" if choice == "tie" else "win" if choice == entry["side"] else "lose"
+                rows.append(entry | {"criterion": criterion, "outcome": outcome})
+    return pd.DataFrame(rows, columns=["dataset", "system", "baseline", "id", "rater", "criterion", "outcome"])
+
+
+def _choices(answers: pd.DataFrame) -> dict[tuple[str, str], str]:
+    names = [_plain(name) for name in answers.columns]
+    if "item" not in names or not set(QUESTIONS) & set(names):
+        found = ", ".join(map(str, answers.columns))
+        raise ReportError(f"Answers need the columns item and {' or '.join(QUESTIONS)}; these have {found}.")
+    choices: dict[tuple[str, str], str] = {}
+    for row in answers.itertuples(index=False):
+        cells = [(name, _plain(value)) for name, value in zip(names, row, strict=True) if name in ("item", *QUESTIONS)]
+        item = next((text for name, text in cells if name == "item" and text), "")
+        for criterion, text in cells:
+            if criterion == "item" or text in ("", criterion):  # the header again, where sheets were pasted together
+                continue
+            if text not in _CHOICES:
+                raise ReportError(f"Item {item!r} has {text!r} for {criterion}. Write A, B or tie, or leave it blank.")
+            if choices.setdefault((item, criterion), _CHOICES[text]) != _CHOICES[text]:
+                raise ReportError(
+                    f"Item {item!r} has two different answers for {criterion}. Each rater needs their own sheet."
+                )
+    return choices
+
+
+def _plain(value: Any) -> str:
+    return "" if pd.isna(value) else " ".join(str(value).split()).casefold()
+
+
+def _pairs(
+    records: Iterable[Mapping[str, Any]], baseline: str, examples: int, chance: random.Random
+) -> list[tuple[Mapping[str, Any], Mapping[str, Any]]]:
+    found: dict[str, dict[str, dict[str, Mapping[str, Any]]]] = {}
+    for record in records:  # of several seeds, the first
+        found.setdefault(record["dataset"], {}).setdefault(record["system"], {}).setdefault(record["id"], record)
+    pairs = []
+    for systems in found.values():
+        require("baseline", baseline, systems)
+        shared = sorted(set.intersection(*map(set, systems.values())))
+        chosen = chance.sample(shared, min(examples, len(shared)))
+        pairs += [
+            (own[id], systems[baseline][id]) for name, own in systems.items() if name != baseline for id in chosen
+        ]
+    if not pairs:
+        raise ReportError(f"There is nothing to rate: it takes another system on the same examples as {baseline}.")
+    return pairs
+
+
+def _sides(pairs: Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]], chance: random.Random) -> list[str]:
+    groups = [(own["dataset"], own["system"]) for own, _ in pairs]
+    decks = {}
+    for group in dict.fromkeys(groups):
+        deck = ["A", "B"] * ((groups.count(group) + 1) // 2)
+        decks[group] = chance.sample(deck, len(deck))
+    return [decks[group].pop() for group in groups]
+
+
+def _write_spreadsheet(path: Path, items: Sequence[Mapping[str, str]]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    book = Workbook()
+    sheet = book.active
+    sheet.title, sheet.freeze_panes = "Ratings", "A2"
+    sheet.append(["item", "article", "summary A", "summary B", *QUESTIONS])
+    for number, item in enumerate(items, start=2):
+        texts = [ILLEGAL_CHARACTERS_RE.sub(" ", item[name]) for name in ("item", "article", "A", "B")]
+        sheet.row_dimensions[number].height = min(
+            409, 15 * (2 + max(len(texts[1]) // 90, len(texts[2]) // 35, len(texts[3]) // 35) + texts[1].count("\n"))
+        )
+        for column, text in enumerate(texts, start=1):
+            cut = " [The rest is on the rating page.]"
+            cell = sheet.cell(
+                number, column, text if len(text) <= _CELL_LIMIT else text[: _CELL_LIMIT - len(cut)] + cut
+            )
+            cell.data_type, cell.quotePrefix = "s", text.startswith(("=", "+", "-", "@"))  # never a formula
+            cell.alignment = Alignment(wrap_text=True, vertical="top")
+    for letter, width in zip("ABCDEF", (15, 100, 40, 40, 14, 17), strict=True):
+        sheet.column_dimensions[letter].width = width
+        sheet[f"{letter}1"].font = Font(bold=True)
+    for letter, question in zip("EF", QUESTIONS.values(), strict=True):
+        rule = DataValidation(
+            type="list", formula1='"A,B,tie"', allow_blank=True, showErrorMessage=True, showInputMessage=True
+        )
+        rule.prompt, rule.error = question, "Write A, B or tie."
+        rule.add(f"{letter}2:{letter}{len(items) + 1}")
+        sheet.add_data_validation(rule)
+    book.save(path)
