@@ -6,9 +6,10 @@ from cofactbench_reports.document import compile_document, file_stem, write_docu
 from cofactbench_reports.errors import ReportError, SignatureError
 from cofactbench_reports.figures import Figure, extractiveness_figure, sweep_figure
 from cofactbench_reports.formats import FORMATS, render
-from cofactbench_reports.human import Pack, rating_pack, read_key, read_ratings
+from cofactbench_reports.human import Pack, rating_pack, read_key
 from cofactbench_reports.info import MetricInfo, SystemInfo
 from cofactbench_reports.preferences import human_table, model_judged_table
+from cofactbench_reports.ratings import outside_ratings, read_ratings
 from cofactbench_reports.report import html_report
 from cofactbench_reports.reported import reported_figures
 from cofactbench_reports.results import results_table
@@ -38,6 +39,7 @@ __all__ = [
     "human_table",
     "largest_differences",
     "model_judged_table",
+    "outside_ratings",
     "rating_pack",
     "read_key",
     "read_ratings",

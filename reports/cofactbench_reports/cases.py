@@ -48,17 +48,17 @@ def case_study(
         sources += found
         value = _score(record, metric)
         summary = Cell(record["summary"], spans=tuple(unsupported))
-        rows.append(Row((Cell(named[name].heading), summary, Cell(number(value and value * info.scale)))))
+        rows.append(Row((Cell(named[name].heading), summary, Cell(number(value and value * info.scale))), "Summaries"))
     given = [("Article", _excerpt(first["document"], sources))]
     given += [("Reference", Cell(first["reference"]))] if first.get("reference") else []
-    rows[:0] = [Row((Cell(name), cell, Cell("")), "Source") for name, cell in given]
+    rows[:0] = [Row((Cell(name), cell, Cell(""))) for name, cell in given]
     method = [f"Example {chosen[1]} of {dataset_title(chosen[0])}"]
     if id is None:
         pair = f"{named[system].heading} against {named[baseline].heading}"
         method.append(f"Chosen as the best of {len(gains):,} for {pair}, so not typical")
     method.append(f"Scores and marks are automatic, from {info.heading}{' (a stand-in)' * (info.label == STAND_IN)}")
     return Table(
-        (Column("", kind="name"), Column("Text", kind="prose"), Column(info.heading)),
+        (Column("", kind="name"), Column("Source", kind="prose"), Column(info.heading)),
         tuple(rows),
         sentences(caption, *method),
         records=tuple(

@@ -65,7 +65,7 @@ def comparison_table(
     sizes = {d: f"{max(results.size(d, name) for name in names):,}" for d in results.dataset_names}
     method = (
         f"n = {listing(n + f' on {dataset_title(d)}' * (len(sizes) > 1) for d, n in sizes.items())}",
-        f"Means and differences from {base.text} over their 95% bootstrap intervals",
+        f"Means and differences from {base.text}, with 95% bootstrap intervals",
         f"p is from a paired permutation test, Holm-corrected (* p < {ALPHA})",
         f"Examples needed: for {POWER:.0%} power, if the observed difference is the true one",
     )
@@ -148,7 +148,7 @@ def _compared(results: Results, record: Record, baseline: str) -> tuple[Cell, ..
     difference, needed = record["difference"], record["examples_needed"]
     change = Cell()
     if difference is not None:
-        bounds = interval(record["difference_low"], record["difference_high"], info.scale)
+        bounds = interval(record["difference_low"], record["difference_high"], info.scale, signed=True)
         change = Cell(number(difference * info.scale, signed=True), bounds, "*" * significant(record))
     examples = Cell("") if significant(record) else Cell()
     if needed is not None:

@@ -78,7 +78,7 @@ def file_stem(name: str, reserved: str = "") -> str:
 def _figure(figure: Figure, stem: str) -> str:
     lines = [
         r"% Needs \usepackage{graphicx}",
-        r"\begin{figure*}[tbp]",
+        r"\begin{figure*}[htbp]",
         r"\centering",
         rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{\includegraphics{{{stem}.pdf}}}}",
         rf"\caption{{{escape(figure.caption)}}}\label{{fig:{stem}}}",

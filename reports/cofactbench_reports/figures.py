@@ -17,7 +17,7 @@ from cofactbench_reports.info import MetricInfo, SystemInfo
 from cofactbench_reports.results import Results, dataset_title
 from cofactbench_reports.series import require
 from cofactbench_reports.summary import summarize
-from cofactbench_reports.table import sentences
+from cofactbench_reports.table import number, sentences
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -87,6 +87,8 @@ def sweep_figure(
                 ax.fill_between(x, low, high, color=colour, alpha=0.12, linewidth=0)
                 ax.plot(x, y, color=colour, marker=marker, linestyle=line, label=dataset_title(dataset))
             ax.set(xlabel=label, title=_heading(results, metric))
+        for above, ax in zip(axes, axes[len(results.metric_names) :], strict=False):
+            ax.sharey(above)
         if len(results.dataset_names) > 1:
             _legend(axes, map(dataset_title, results.dataset_names), axes[0].get_lines())
         method = f"Means with 95% bootstrap intervals; {_size(results)}"
@@ -114,23 +116,26 @@ def extractiveness_figure(
         raise ReportError("This figure needs scores from a factuality metric.")
     summary = summarize(scores[scores["metric"].isin([*factual, extractiveness])], metrics)
     results = Results(summary, metrics, systems, None, None)
-    names, mixed = results.system_names, {backbone, lead} <= set(results.system_names)
-    with _canvas(len(results.dataset_names), len(factual), height=2.0) as axes:
+    mixed = {backbone, lead} <= set(results.system_names)
+    names = [name for name in results.system_names if not (mixed and name == lead)]
+    with _canvas(len(results.dataset_names), len(factual), height=1.9, per_row=3) as axes:
         for ax, (dataset, metric) in zip(axes, product(results.dataset_names, factual), strict=True):
-            (x, *x_bounds), (y, *y_bounds) = (_points(results, dataset, names, m) for m in (extractiveness, metric))
-            ax.hlines(y, *x_bounds, color="0.75", linewidth=0.6)
-            ax.vlines(x, *y_bounds, color="0.75", linewidth=0.6)
+            (x, left, right), (y, low, high) = (_points(results, dataset, names, m) for m in (extractiveness, metric))
+            ax.hlines(y, left, right, color="0.8", linewidth=0.6)
+            ax.vlines(x, low, high, color="0.8", linewidth=0.6)
             for i, colour in zip(range(len(names)), cycle(_COLOURS)):
                 face = colour if (i + i // len(_MARKERS)) % 2 == 0 else "white"
                 ax.plot(x[i], y[i], _MARKERS[i % len(_MARKERS)], color=colour, markerfacecolor=face, markersize=5)
-            if mixed:
-                ends = [names.index(backbone), names.index(lead)]
-                ax.plot(x[ends], y[ends], "--", color="0.3", linewidth=0.8, zorder=1.9)
-            where = f"{dataset_title(dataset)}: " * (len(results.dataset_names) > 1)
-            ax.set(xlabel=_heading(results, extractiveness), title=where + _heading(results, metric))
+            title = f"{dataset_title(dataset)}: " * (len(results.dataset_names) > 1) + _heading(results, metric)
+            if mixed:  # the frame stays on the other systems, which lead, far away, would squeeze into a corner
+                x, y = (_points(results, dataset, [backbone, lead], m)[0] for m in (extractiveness, metric))
+                ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+                ax.plot(x, y, "--", color="0.3", linewidth=0.8, zorder=1.9)
+                title += f"\n{results.systems[lead].heading} is at ({number(x[1], 1)}, {number(y[1], 1)})"
+            ax.set(xlabel=_heading(results, extractiveness), title=title)
         labels = [cell.text + cell.marks for cell in map(results.system_cell, names)]
         mixture = f"{results.systems[backbone].heading} mixed with {results.systems[lead].heading}"
-        _legend(axes, labels + [mixture] * mixed, axes[0].get_lines())
+        _legend(axes, labels + ["Mixture"] * mixed, axes[0].get_lines())
         method = (
             f"Factuality against extractiveness, with 95% bootstrap intervals; {_size(results)}",
             f"The dashed line is {mixture} at random: a system on or below it gains no more than copying would" * mixed,
@@ -144,11 +149,11 @@ def extractiveness_figure(
 
 
 @contextmanager
-def _canvas(groups: int, panels: int, height: float = 1.6) -> Iterator[list["Axes"]]:
+def _canvas(groups: int, panels: int, height: float = 1.6, per_row: int = 5) -> Iterator[list["Axes"]]:
     """Axes for `groups` runs of `panels`, each run starting a row, in our style whatever the user's is."""
     from matplotlib import figure, style
 
-    rows = -(-panels // 5)
+    rows = -(-panels // per_row)
     columns = -(-panels // rows)
     if panels == 1:
         groups, panels, columns = 1, groups, groups
@@ -159,7 +164,7 @@ def _canvas(groups: int, panels: int, height: float = 1.6) -> Iterator[list["Axe
         cells = [group * rows * columns + panel + 1 for group in range(groups) for panel in range(panels)]
         axes = [canvas.add_subplot(groups * rows, columns, cell) for cell in cells]
         for ax in axes:
-            ax.locator_params(nbins=4)
+            ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
         yield axes
 
 

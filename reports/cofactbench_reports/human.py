@@ -1,4 +1,4 @@
-"""A blinded pack of summary pairs for people to rate, and their answers read back."""
+"""A blinded pack of summary pairs for people to rate."""
 
 import hashlib
 import json
@@ -21,7 +21,6 @@ QUESTIONS = {
 }
 KEY_FILE = "key.json"
 _KEY = ("item", "rater", "dataset", "id", "system", "baseline", "side")
-_CHOICES = {"a": "A", "summary a": "A", "b": "B", "summary b": "B", "tie": "tie", "same": "tie", "equal": "tie"}
 _CELL_LIMIT = 32_767  # characters, in Excel
 
 
@@ -80,49 +79,6 @@ def read_key(path: str | Path) -> pd.DataFrame:
         return pd.DataFrame(json.loads(file.read_bytes()))[list(_KEY)]
     except (OSError, ValueError, KeyError) as error:
         raise ReportError(f"Cannot read {file} as the key of a rating pack: {error}") from error
-
-
-def read_ratings(answers: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
-    """Unblind the rows of any raters' sheets into `dataset, system, baseline, id, rater, criterion, outcome`.
-
-    `answers` has `item`, and `consistency` or `informativeness` with A, B or tie, in any case. Blanks are skipped, and
-    a row given twice counts once.
-    """
-    choices = _choices(answers)
-    if unknown := sorted({item for item, _ in choices} - set(key["item"])):
-        raise ReportError(f"The key has no item {unknown[0]!r} ({len(unknown)} in all). Is it another pack's key?")
-    rows = []
-    for entry in key.to_dict("records"):
-        for criterion in QUESTIONS:
-            if choice := choices.get((entry["item"], criterion)):
-                outcome = "tie" if choice == "tie" else "win" if choice == entry["side"] else "lose"
-                rows.append(entry | {"criterion": criterion, "outcome": outcome})
-    return pd.DataFrame(rows, columns=["dataset", "system", "baseline", "id", "rater", "criterion", "outcome"])
-
-
-def _choices(answers: pd.DataFrame) -> dict[tuple[str, str], str]:
-    names = [_plain(name) for name in answers.columns]
-    if "item" not in names or not set(QUESTIONS) & set(names):
-        found = ", ".join(map(str, answers.columns))
-        raise ReportError(f"Answers need the columns item and {' or '.join(QUESTIONS)}; these have {found}.")
-    choices: dict[tuple[str, str], str] = {}
-    for row in answers.itertuples(index=False):
-        cells = [(name, _plain(value)) for name, value in zip(names, row, strict=True) if name in ("item", *QUESTIONS)]
-        item = next((text for name, text in cells if name == "item" and text), "")
-        for criterion, text in cells:
-            if criterion == "item" or text in ("", criterion):  # the header again, where sheets were pasted together
-                continue
-            if text not in _CHOICES:
-                raise ReportError(f"Item {item!r} has {text!r} for {criterion}. Write A, B or tie, or leave it blank.")
-            if choices.setdefault((item, criterion), _CHOICES[text]) != _CHOICES[text]:
-                raise ReportError(
-                    f"Item {item!r} has two different answers for {criterion}. Each rater needs their own sheet."
-                )
-    return choices
-
-
-def _plain(value: Any) -> str:
-    return "" if pd.isna(value) else " ".join(str(value).split()).casefold()
 
 
 def _pairs(

@@ -14,7 +14,7 @@ from cofactbench_reports.series import Scores, require
 from cofactbench_reports.table import Cell, Column, Row, Table, listing, number, p_value, ranked, sentences, to_records
 
 OUTCOMES = ("win", "tie", "lose")
-CRITERIA = {"consistency": "factual consistency", "informativeness": "informativeness"}
+CRITERIA = {"consistency": "factual consistency", "overall": "overall quality"}
 _DIRECTIONS = {"win": True, "tie": None, "lose": False}
 _TITLES = {"win": "Win ↑", "tie": "Tie", "lose": "Lose ↓", "p_value": "p", "alpha": "α"}
 
@@ -41,7 +41,7 @@ def human_table(
     baselines = listing(named[name].heading for name in chosen["baseline"].unique())
     method = (
         f"Pairwise human evaluation (% of ratings) of {CRITERIA.get(criterion, criterion)} against {baselines}",
-        f"{raters} rater{'s' * (raters > 1)}",
+        f"{raters} rater{'s' * (raters > 1)}" * bool(chosen["rater"].ne("").all()),
         f"Each comparison has {_range(counts['ratings'])} ratings of {_range(counts['n'])} examples",
         "p: sign test on each example's net vote, Holm-corrected. α: Krippendorff's alpha, nominal",
     )
@@ -81,11 +81,12 @@ def model_judged_table(
     decided = votes["lead"].abs() > margin + 1e-12
     votes["outcome"] = np.where(decided, np.where(votes["lead"] > 0, "win", "lose"), "tie")
     counts = _count(votes).drop(columns=["alpha", "ratings"]).assign(criterion=criterion, judged_by=",".join(judges))
-    names = listing(infos[j].heading + " (a stand-in)" * (infos[j].label == STAND_IN) for j in judges)
+    names = listing(infos[judge].heading + "†" * (infos[judge].label == STAND_IN) for judge in judges)
+    gap = f"{margin * 100:g} points" if infos[judges[0]].percent else f"{margin:g}"
     method = (
         f"Model-judged pairwise comparison (%) of {CRITERIA.get(criterion, criterion)} against "
         f"{named[baseline].heading}, not a human evaluation",
-        f"Judged by {'the mean of ' * (len(judges) > 1)}{names}; within {margin * infos[judges[0]].scale:g} is a tie",
+        f"Judged by {'the mean of ' * (len(judges) > 1)}{names}; a gap of up to {gap} is a tie",
         f"n = {_range(counts['n'])}. p: sign test, Holm-corrected",
     )
     partial = [named[s].heading for s in counts["system"].unique() if set(judges) & set(named[s].dependent_on)]
@@ -150,7 +151,7 @@ def _table(
                 cells.append(ranked([Cell() if v is None else Cell(number(v * 100)) for v in values], _DIRECTIONS[key]))
             else:
                 cells.append([Cell(p_value(value) if key == "p_value" else number(value)) for value in values])
-    caption = sentences(caption, "† Stand-in" * any(cell.marks for cell in cells[0]))
+    caption = sentences(caption, "† Stand-in" * ("†" in caption or any(cell.marks for cell in cells[0])))
     rows = tuple(Row(row) for row in zip(*cells, strict=True))
     return Table(tuple(columns), rows, caption, notes, signatures=signatures, records=records)
 

@@ -78,7 +78,7 @@ def _score_array(examples: Sequence[Example], systems: Sequence[str], metrics: S
     """[examples, systems, metrics], little-endian float32, NaN where there is none."""
     array = np.full((len(examples), len(systems), len(metrics)), np.nan, "<f4")
     for row, example in zip(array, examples, strict=True):
-        found = [example[system]["scores"] if system in example else {} for system in systems]
+        found: list[Record] = [example[system]["scores"] if system in example else {} for system in systems]
         row[:] = np.array([[scores.get(metric) for metric in metrics] for scores in found], dtype=float)
     return array
 

@@ -91,7 +91,7 @@ def _bca_levels(sample: Floats, shifts: Floats) -> list[float]:
     from scipy.special import stdtrit
 
     centred = (sample - sample.mean()) / np.ptp(sample)
-    acceleration = np.sum(centred**3) / (6 * np.sum(centred**2) ** 1.5)
+    acceleration = np.sum(centred**2 * centred) / (6 * np.sum(centred**2) ** 1.5)
     tie = 1e-9 * np.ptp(sample)
     bias = _NORMAL.inv_cdf(float(np.mean(shifts < -tie) + np.mean(shifts <= tie)) / 2)
     t = float(stdtrit(len(sample) - 1, 1 - ALPHA / 2))

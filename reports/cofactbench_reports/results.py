@@ -81,7 +81,7 @@ class Results:
         baseline: str | None,
     ) -> None:
         self.metrics, self.systems, self.baseline = Metrics(metrics), Systems(systems), baseline
-        self.records = tuple(
+        self.records: tuple[Record, ...] = tuple(
             row | {"system_signature": self.systems[row["system"]].signature_on(row["dataset"])}
             for row in to_records(summary)
         )
@@ -192,8 +192,7 @@ class _Layout:
 
     def __init__(self, results: Results, scores: pd.DataFrame) -> None:
         self.results = results
-        first = [str(name) for name in scores["system"].unique()]
-        self.systems = sorted(first, key=lambda name: name != results.baseline)
+        self.systems = [str(name) for name in scores["system"].unique()]
         metrics = dict.fromkeys([*map(str, scores["metric"].unique()), AVG.name])
         self.sizes = {d: {results.size(d, s) for s in self.systems} - {0} for d in results.dataset_names}
         self.slots: list[tuple[str, str | None]] = []
@@ -275,7 +274,7 @@ class _Layout:
 
     def method(self) -> Iterator[str]:
         results = self.results
-        yield "Means over their 95% bootstrap intervals"
+        yield "Below each mean is its 95% bootstrap interval"
         tested = [record for record in results.records if record.get("p_value") is not None]
         if results.baseline is not None and tested:
             partly = any(r["n_paired"] != r["n"] for r in tested) or any(len(s) > 1 for s in self.sizes.values())

@@ -105,7 +105,7 @@ def weighted_sum(parts: Sequence[Series], weights: Sequence[float]) -> Series:
     """Per-example values whose mean is the weighted sum of the parts' means, even where a part lacks some examples."""
     if not all(len(part.values) for part in parts):
         return Series(np.empty(0, np.intp), np.empty(0))
-    examples = np.unique(np.concatenate([part.examples for part in parts]))
+    examples = np.flatnonzero(np.bincount(np.concatenate([part.examples for part in parts])))
     values = np.zeros(len(examples))
     for part, weight in zip(parts, weights, strict=True):
         centre = mean(part.values)

@@ -103,21 +103,21 @@ def frame_table(frame: pd.DataFrame, caption: str = "", notes: Iterable[str] = (
 def to_records(frame: pd.DataFrame) -> tuple[dict[str, Any], ...]:
     """A frame's rows as Python values, with `None` for what is missing."""
     rows = frame.to_dict("records")
-    return tuple({str(key): None if _missing(value) else value for key, value in row.items()} for row in rows)
+    return tuple({str(key): None if missing(value) else value for key, value in row.items()} for row in rows)
 
 
 def number(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
     """A rounded number; a missing one is a dash, never 0."""
-    return MISSING if _missing(value) else f"{value:{'+' if signed else ''}z.{digits}f}"
+    return MISSING if missing(value) else f"{value:{'+' if signed else ''}z.{digits}f}"
 
 
-def interval(low: float | None, high: float | None, scale: int = 1) -> str:
+def interval(low: float | None, high: float | None, scale: int = 1, *, signed: bool = False) -> str:
     """An interval, with one decimal unless its ends would then read the same."""
-    if low is None or high is None or _missing(low):
+    if low is None or high is None or missing(low):
         return ""
     low, high = low * scale, high * scale
     digits = 1 if high - low >= 0.2 or (high == low and scale > 1) else 2
-    return f"{number(low, digits)}{' to ' if low < 0 else '–'}{number(high, digits)}"
+    return (" to " if signed or low < 0 else "–").join(number(end, digits, signed=signed) for end in (low, high))
 
 
 def share(value: float) -> str:
@@ -156,12 +156,13 @@ def sentences(*parts: str) -> str:
     return " ".join(part if part[-1] in ".!?" else f"{part}." for part in stripped if part)
 
 
-def _missing(value: Any) -> bool:
+def missing(value: Any) -> bool:
+    """Whether a value is None, NaN or pandas' NA."""
     return bool(pd.api.types.is_scalar(value) and pd.isna(value))
 
 
 def _print(value: Any, digits: int) -> str:
-    if _missing(value) or isinstance(value, float):
+    if missing(value) or isinstance(value, float):
         return number(value, digits)
     if isinstance(value, bool):
         return "yes" if value else "no"

@@ -17,7 +17,8 @@ def to_json(table: Table) -> str:
 def to_csv(table: Table) -> str:
     """One line per record; what is missing is empty."""
     keys = list(dict.fromkeys(key for record in table.records for key in record))
-    rows = [keys or [column.title for column in table.columns], *([r.get(key) for key in keys] for r in table.records)]
+    rows: list[list[Any]] = [keys or [column.title for column in table.columns]]
+    rows += [[record.get(key) for key in keys] for record in table.records]
     return "".join(_line([_as_text(value) for value in row]) for row in rows)
 
 

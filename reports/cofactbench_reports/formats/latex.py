@@ -72,7 +72,7 @@ def escape(text: str) -> str:
     """Text that pdflatex sets as it is. A character that its fonts lack is spelled as its code point."""
     text = unicodedata.normalize("NFC", one_line(text))
     parts = re.split(r"(?<=-)(?=[-–—])|(?<=['’])(?=['’”])", text)  # where TeX would join two into one sign
-    return "{}".join("".join(map(_character, part)) for part in parts)
+    return "{}".join("".join(map(_character, part)) for part in parts).replace("dagger$ ", "dagger$~")
 
 
 def to_latex(table: Table, label: str = "") -> str:
@@ -82,7 +82,7 @@ def to_latex(table: Table, label: str = "") -> str:
     lines = [
         rf"% Needs \usepackage{{{','.join(PACKAGES)}}}",
         *(f"% Signature: {one_line(signature)}" for signature in table.signatures),
-        rf"\begin{{{environment}}}[tbp]",
+        rf"\begin{{{environment}}}[htbp]",
         r"\centering\small",
         rf"\setlength{{\tabcolsep}}{{{3 if len(table.columns) > 10 else 5}pt}}",
         *([_SHADE] if any(column.shaded for column in table.columns) else []),
@@ -110,7 +110,7 @@ def _character(character: str) -> str:
         return _CHARACTERS[character]
     if character.isascii():
         return character
-    base, *accents = unicodedata.normalize("NFD", character)
+    base, *accents = list(unicodedata.normalize("NFD", character))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"
@@ -150,8 +150,10 @@ def _row(table: Table, row: Row, *, spaced: bool) -> list[str]:
 
 
 def _cell(cell: Cell, *, number: bool) -> str:
-    if number:
-        return _RANKS[cell.rank] % _numeric(cell.text) + (rf"\rlap{{{_marks(cell.marks)}}}" if cell.marks else "")
+    if number:  # marks hang, to keep it centred; more than one need room, or the next cell's shade covers them
+        room = r"\hspace{.5em}" * (len(cell.marks) - 1)
+        marks = rf"\rlap{{{_marks(cell.marks)}}}" if cell.marks else ""
+        return room + _RANKS[cell.rank] % _numeric(cell.text) + marks + room
     return "".join(_HIGHLIGHTS[kind] % escape(piece) for piece, kind in cell.pieces()) + _marks(cell.marks)
 
 

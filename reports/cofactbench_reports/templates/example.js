@@ -46,8 +46,8 @@ function maskedSpans(step, spans) {
 function trace(details, showMask) {
   const tokens = details.trace.map((step) => {
     const changed = step.instead_of !== null && step.instead_of !== undefined;
-    const said = `Token “${step.token}”: strength ${step.strength?.toFixed(2) ?? "–"}` +
-      (changed ? `, chosen instead of “${step.instead_of}”.` : ".");
+    const said = `Token “${step.token.trim()}”: strength ${step.strength?.toFixed(2) ?? "–"}` +
+      (changed ? `, chosen instead of “${step.instead_of.trim()}”.` : ".");
     const show = () => showMask(maskedSpans(step, details.spans ?? []), said);
     const properties = { className: changed ? "changed" : "", title: said, onmouseenter: show, onfocus: show };
     const token = element("button", properties, changed ? element("s", {}, step.instead_of) : "", step.token);

@@ -1,0 +1,97 @@
+"""People's answers as ratings: who won, by `dataset, system, baseline, id, rater, criterion, outcome`."""
+
+from typing import Any
+
+import pandas as pd
+
+from cofactbench_reports.errors import ReportError
+from cofactbench_reports.human import QUESTIONS
+from cofactbench_reports.table import missing
+
+_RATING = ("dataset", "system", "baseline", "id", "rater", "criterion", "outcome")
+_CHOICES = {"a": "A", "summary a": "A", "b": "B", "summary b": "B", "tie": "tie", "same": "tie", "equal": "tie"}
+_CRITERIA = (*QUESTIONS, "overall")
+_PAIR = ("doc_id", "document", "summary_a", "summary_b")
+
+
+def read_ratings(answers: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
+    """Unblind the rows of any raters' sheets with their pack's key.
+
+    `answers` has `item`, and `consistency` or `informativeness` with A, B or tie, in any case. Blanks are skipped, and
+    a row given twice counts once.
+    """
+    choices = _choices(answers)
+    if unknown := sorted({item for item, _ in choices} - set(key["item"])):
+        raise ReportError(f"The key has no item {unknown[0]!r} ({len(unknown)} in all). Is it another pack's key?")
+    rows = []
+    for entry in key.to_dict("records"):
+        for criterion in QUESTIONS:
+            if choice := choices.get((entry["item"], criterion)):
+                rows.append(entry | {"criterion": criterion, "outcome": _outcome(choice, entry["side"])})
+    return pd.DataFrame(rows, columns=_RATING)
+
+
+def outside_ratings(answers: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
+    """Ratings collected without a pack: rows with `system_a`, `system_b`, and a, b or tie under each criterion.
+
+    The criteria are `consistency`, `informativeness` and `overall`. `rater` or `annotator` names who judged. Rows with
+    the same `doc_id` or `document` and summaries, or failing those the same `id`, are one example. The baseline is the
+    first row's `system_b` by default; rows without it are left out.
+    """
+    names = [_plain(name).replace(" ", "_") for name in answers.columns]
+    criteria = [name for name in _CRITERIA if name in names]
+    if not criteria or not {"system_a", "system_b"} <= set(names):
+        needed = f"system_a, system_b and one of {', '.join(_CRITERIA)}"
+        raise ReportError(f"Answers with no key need the columns {needed}; these have {', '.join(names)}.")
+    ratings = []
+    examples: dict[tuple[frozenset[str], str], int] = {}
+    for number, values in enumerate(answers.itertuples(index=False), start=1):
+        row = {name: "" if missing(value) else str(value).strip() for name, value in zip(names, values, strict=True)}
+        baseline = baseline or row["system_b"]
+        if not baseline or baseline not in (row["system_a"], row["system_b"]):
+            continue
+        side, system = ("A", row["system_a"]) if row["system_b"] == baseline else ("B", row["system_b"])
+        pair = frozenset(row.get(name, "") for name in _PAIR)
+        id = row.get("doc_id") or row.get("document") or row.get("id") or str(number)
+        example = examples.setdefault((pair, id), len(examples))
+        who = (row.get("dataset", ""), system, baseline, str(example), row.get("rater") or row.get("annotator", ""))
+        for criterion in (name for name in criteria if row[name]):
+            choice = _choice(_plain(row[criterion]), f"Row {number}", criterion)
+            ratings.append((*who, criterion, _outcome(choice, side)))
+    if not ratings:
+        raise ReportError(f"No row compares a system with the baseline {baseline!r}.")
+    return pd.DataFrame(ratings, columns=_RATING)
+
+
+def _outcome(choice: str, side: str) -> str:
+    return "tie" if choice == "tie" else "win" if choice == side else "lose"
+
+
+def _choice(text: str, place: str, criterion: str) -> str:
+    if text not in _CHOICES:
+        raise ReportError(f"{place} has {text!r} for {criterion}. Write A, B or tie, or leave it blank.")
+    return _CHOICES[text]
+
+
+def _choices(answers: pd.DataFrame) -> dict[tuple[str, str], str]:
+    names = [_plain(name) for name in answers.columns]
+    if "item" not in names or not set(QUESTIONS) & set(names):
+        found = ", ".join(map(str, answers.columns))
+        raise ReportError(f"Answers need the columns item and {' or '.join(QUESTIONS)}; these have {found}.")
+    choices: dict[tuple[str, str], str] = {}
+    for row in answers.itertuples(index=False):
+        cells = [(name, _plain(value)) for name, value in zip(names, row, strict=True) if name in ("item", *QUESTIONS)]
+        item = next((text for name, text in cells if name == "item" and text), "")
+        for criterion, text in cells:
+            if criterion == "item" or text in ("", criterion):  # the header again, where sheets were pasted together
+                continue
+            choice = _choice(text, f"Item {item!r}", criterion)
+            if choices.setdefault((item, criterion), choice) != choice:
+                raise ReportError(
+                    f"Item {item!r} has two different answers for {criterion}. Each rater needs their own sheet."
+                )
+    return choices
+
+
+def _plain(value: Any) -> str:
+    return "" if missing(value) else " ".join(str(value).split()).casefold()
