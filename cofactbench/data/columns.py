@@ -34,7 +34,13 @@ class Columns:
 
     def count(self, cells: Iterable[object]) -> int:
         """How many of these are names that we look for, which tells a header from a title or from data."""
-        return len(self._known & {simple(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200})
+        return len(self._known & _simple_names(cells))
+
+    def fits(self, cells: Iterable[object]) -> bool:
+        """Whether each required field has a name among these."""
+        names = _simple_names(cells)
+        wanted = ({simple(self.chosen[f])} if f in self.chosen else self._names[f] for f in self.required)
+        return bool(self._known & names) and all(names & others for others in wanted)
 
     def match(self, columns: Sequence[str], row: int | None) -> dict[str, str]:
         """Each field's column: the chosen one, or else the one with its own name, or else with one of its others."""
@@ -56,6 +62,10 @@ class Columns:
             elif field in self.required:
                 raise RowError(row, f"there is no {field!r} among {listing(columns) or 'its columns'}. {hint(field)}")
         return found
+
+
+def _simple_names(cells: Iterable[object]) -> set[str]:
+    return {simple(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
 
 
 def hint(field: str) -> str:

@@ -7,10 +7,11 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cofactbench.data.columns import listing, simple
 from cofactbench.data.limits import MAX_TEXT, TOO_LONG
-from cofactbench.data.reader import DEFAULT_OPTIONS, ReadOptions, Record, read_records
+from cofactbench.data.reader import DEFAULT_OPTIONS, ReadOptions, Record, read_lines, read_records
 from cofactbench.errors import CofactError, unknown
 from cofactbench.records import Example
 
@@ -38,10 +39,29 @@ def read_examples(path: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> l
 
 def corpus_records(path: Path, options: ReadOptions) -> Iterable[Record]:
     check_chosen_fields(options)
-    if path.suffix.lower() in ALIGNED:
-        return _aligned_records(path, replace(options, columns={}))
-    bare = "document" if path.suffix.lower() == ".txt" else None
-    return read_records(path, CORPUS_FIELDS, options, required=["document"], bare=bare)
+    suffix = path.suffix.lower()
+    if suffix in ALIGNED:
+        return _aligned_records(path, options)
+    records = read_records(
+        path, CORPUS_FIELDS, options, required=["document"], bare="document" if suffix == ".txt" else None
+    )
+    return _without_blank_end(list(records)) if suffix == ".txt" else records
+
+
+def _aligned_records(path: Path, options: ReadOptions) -> Iterable[Record]:
+    documents = list(read_lines(path, "document", options))
+    suffix = ALIGNED[path.suffix.lower()]
+    target = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
+    if not target.expanduser().exists():
+        return _without_blank_end(documents)
+    references = list(read_lines(target, "reference", options))
+    count = max(len(_without_blank_end(documents)), len(_without_blank_end(references)))
+    if count > min(len(documents), len(references)):
+        raise CofactError(
+            f"{path} has {len(documents)} lines and {target} has {len(references)}. They must match line for line."
+        )
+    pairs = zip(documents[:count], references[:count], strict=True)
+    return (replace(document, values={**document.values, **reference.values}) for document, reference in pairs)
 
 
 def check_chosen_fields(options: ReadOptions) -> None:
@@ -51,18 +71,9 @@ def check_chosen_fields(options: ReadOptions) -> None:
             raise unknown("--column field", name, known)
 
 
-def _aligned_records(path: Path, options: ReadOptions) -> Iterable[Record]:
-    documents = list(read_records(path, {"document": ()}, options, required=["document"], bare="document"))
-    suffix = ALIGNED[path.suffix.lower()]
-    target = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
-    if not target.expanduser().exists():
-        return documents
-    references = list(read_records(target, {"reference": ()}, options, required=["reference"], bare="reference"))
-    if len(documents) != len(references):
-        raise CofactError(
-            f"{path} has {len(documents)} lines and {target} has {len(references)}. They must match line for line."
-        )
-    return (replace(d, values={**d.values, **r.values}) for d, r in zip(documents, references, strict=True))
+def _without_blank_end(lines: list[Record]) -> list[Record]:
+    """Blank lines keep their place among documents, but those after the last one are no examples."""
+    return lines[: max((count for count, line in enumerate(lines, 1) if any(line.values.values())), default=len(lines))]
 
 
 def to_examples(records: Iterable[Record]) -> list[Example]:
@@ -85,7 +96,7 @@ def document_of(record: Record) -> str | None:
     """The document, or None without such a column. A list holds its paragraphs or sentences."""
     if "document" not in record.values:
         return None
-    document = "\n".join(_texts(record, "document", record.values["document"]))
+    document = tidy("\n".join(_texts(record, "document", record.values["document"])))
     if len(document) > MAX_TEXT:
         raise record.error(TOO_LONG)
     return document
@@ -95,11 +106,16 @@ def references_of(record: Record) -> tuple[str | None, tuple[str, ...]]:
     """The first reference and the others, from a list or from numbered columns. An empty one is none."""
     numbered = (value for name, value in record.extra.items() if _NUMBERED_REFERENCE.fullmatch(simple(name)))
     values = (record.values.get("reference"), *numbered)
-    texts = [text for value in values for text in _texts(record, "reference", value) if text.strip()]
+    texts = [tidy(text) for value in values for text in _texts(record, "reference", value) if text.strip()]
     return texts[0] if texts else None, tuple(texts[1:])
 
 
-def _texts(record: Record, name: str, value: object) -> Iterator[str]:
+def tidy(text: str) -> str:
+    """The text without the white space that depends on how its file was saved, and would change its tokens."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
+
+
+def _texts(record: Record, name: str, value: Any) -> Iterator[str]:
     for part in value if isinstance(value, list) else printed_list(value) or [value]:
         if isinstance(part, str):
             yield part

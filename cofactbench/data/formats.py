@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from cofactbench.data.columns import Columns, RowError
 from cofactbench.data.json_rows import json_rows
-from cofactbench.data.limits import HEADER_ROWS, MAX_LINE
+from cofactbench.data.limits import HEADER_ROWS, LINE_TOO_LONG, MAX_LINE
 from cofactbench.data.tables import Rows, find_separator, separated_rows, workbook_rows
 
 _JSON = (".jsonl", ".json", ".ndjson")
@@ -41,7 +41,7 @@ def file_rows(path: Path, encoding: str, columns: Columns, bare: str | None) -> 
     if path.is_dir() and not is_saved_dataset(path):
         raise RowError(None, "it is a folder, and one file is needed here")
     if not path.is_dir() and suffix not in (*_WORKBOOKS, ".parquet"):
-        with open_text(path, encoding) as stream:
+        with _open_text(path, encoding) as stream:
             yield from _text_rows(stream, suffix, columns, bare)
         return
     try:
@@ -53,21 +53,32 @@ def file_rows(path: Path, encoding: str, columns: Columns, bare: str | None) -> 
         raise RowError(None, f"it is damaged, or is not {kind} ({first_line(error)})") from error
 
 
+def line_rows(path: Path, encoding: str, name: str) -> Rows:
+    with _open_text(path, encoding) as stream:
+        yield from _each_line(_text_lines(stream), name)
+
+
+def _each_line(lines: Iterable[str], name: str) -> Rows:
+    return ((number, {name: line.strip()}) for number, line in enumerate(lines, 1) if line)
+
+
 def first_line(error: Exception) -> str:
     return str(error).strip().split("\n")[0].split(" (Request ID")[0].rstrip(".") or type(error).__name__
 
 
-def open_text(path: Path, encoding: str) -> TextIO:
+def _open_text(path: Path, encoding: str) -> TextIO:
     if path.suffix.lower() == ".gz":
         return gzip.open(path, "rt", encoding=encoding)
     return path.open(encoding=encoding)
 
 
-def text_lines(stream: TextIO, start: int = 1) -> Iterator[str]:
+def _text_lines(stream: TextIO, start: int = 1) -> Iterator[str]:
     """The lines, which end at LF, CRLF or CR and never at U+2028."""
     for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), start):
         if len(line) > MAX_LINE:
-            raise RowError(number, f"the line has more than {MAX_LINE:,} characters, which is the limit")
+            raise RowError(number, LINE_TOO_LONG)
+        if number == 1 and "\0" in line:  # UTF-16 without its mark is valid UTF-8
+            raise UnicodeError
         yield line.removeprefix("\ufeff")
 
 
@@ -79,17 +90,18 @@ def _text_rows(stream: TextIO, suffix: str, columns: Columns, bare: str | None) 
             break
     start = "".join(head)
     if "\0" in start:
-        raise UnicodeError("it holds NUL characters")
-    rest = text_lines(stream, len(head) + 1)
+        raise UnicodeError
+    rest = _text_lines(stream, len(head) + 1)
     if suffix in _JSON or (suffix not in _SEPARATORS and _JSON_START.match(start[:1000])):
         return json_rows(start, stream, rest, columns, bare)
     if len(line) > MAX_LINE:
-        raise RowError(len(head), f"the line has more than {MAX_LINE:,} characters, which is the limit")
+        raise RowError(len(head), LINE_TOO_LONG)
     head += islice(rest, HEADER_ROWS)
     names, separator = find_separator(head, columns, _SEPARATORS.get(suffix, "\t"))
-    if suffix in _SEPARATORS or names > 1 or not bare:
+    tabbed = ["\t" in line.strip() for line in head if line.strip()]
+    if suffix in _SEPARATORS or not bare or names > 1 or (len(tabbed) > 1 and all(tabbed)):
         return separated_rows(chain(head, rest), separator, columns)
-    return ((number, {bare: line.strip()}) for number, line in enumerate(chain(head, rest), 1) if line)
+    return _each_line(chain(head, rest), bare)
 
 
 def _arrow_batches(path: Path) -> Iterator[Any]:

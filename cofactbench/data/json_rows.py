@@ -40,6 +40,7 @@ def json_rows(start: str, stream: TextIO, rest: Iterator[str], columns: Columns,
         first = list(_values(start, 1))
     except RowError:
         first = []
+    values: Iterator[tuple[int, Any]]
     if first and len(start) <= MAX_LINE:
         after = enumerate(rest, start.count("\n") + 1)
         values = chain(first, (value for number, line in after for value in _values(line, number)))
@@ -77,8 +78,8 @@ def _values(text: str, line: int) -> Iterator[tuple[int, Any]]:
             value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             position = min(error.pos, len(text.rstrip()))
-            column = position - text.rfind("\n", 0, position)
-            cause = f"it is not valid JSON ({error.msg.removesuffix(' at')} at character {column})"
+            near = " ".join(text[max(position - 20, 0) : position + 20].split())
+            cause = f"it is not valid JSON near {near!r} ({error.msg.removesuffix(' at').removesuffix(' starting')})"
             raise RowError(first + text.count("\n", 0, position), cause) from error
         except ValueError as error:
             raise RowError(line, str(error)) from error
@@ -91,6 +92,8 @@ def _table(value: Any, columns: Columns, bare: str | None) -> list[Any]:
     """The rows in a file that is one JSON value."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
+    if columns.fits(key for key, part in value.items() if isinstance(part, str)) and columns.required:
+        return [value]
     parts = list(value.values())
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas' orient="split"
         names = [str(name) for name in value["columns"]]

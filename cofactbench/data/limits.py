@@ -4,7 +4,9 @@ MAX_TEXT = 1_000_000  # characters in one value, about 170,000 words: also the m
 MAX_LINE = 20_000_000  # characters in one line of JSON Lines, CSV or plain text
 MAX_WHOLE = 500_000_000  # characters of JSON that is parsed in one piece, and bytes of an unpacked workbook
 MAX_DEPTH = 32  # lists and objects within each other
+MAX_COLUMNS = 20_000  # more than Excel has
 HEADER_ROWS = 50  # rows searched for a table's header
 
 TOO_LONG = f"a text has more than {MAX_TEXT:,} characters, which is the limit"
+LINE_TOO_LONG = f"the line has more than {MAX_LINE:,} characters, which is the limit"
 TOO_DEEP = f"lists and objects are nested more than {MAX_DEPTH} deep, which is the limit"

@@ -17,6 +17,7 @@ from cofactbench.data.examples import (
     printed_list,
     references_of,
     text_key,
+    tidy,
 )
 from cofactbench.data.reader import DEFAULT_OPTIONS, ReadOptions, Record, read_records
 from cofactbench.errors import CofactError
@@ -77,7 +78,7 @@ def _summary(record: Record, options: ReadOptions) -> str:
     texts = printed_list(summary) or [summary]
     if len(texts) > 1:
         raise record.error("the summary must be one text, and is a list")
-    return texts[0]
+    return tidy(texts[0])
 
 
 def join_outputs(
@@ -89,6 +90,9 @@ def join_outputs(
     """
     by_id = {output.id: output for output in outputs if output.id is not None}
     if not by_id:
+        blank = [position for position, output in enumerate(outputs) if not output.summary]
+        if blank == list(range(len(examples), len(outputs))):  # blank lines after the last summary, and only there
+            outputs = outputs[: len(examples)]
         if len(outputs) != len(examples):
             raise CofactError(
                 f"{path} has {len(outputs)} summaries and the corpus has {len(examples)} documents. "

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from cofactbench.data.columns import Columns, RowError
-from cofactbench.data.formats import file_rows, first_line
+from cofactbench.data.formats import file_rows, first_line, line_rows
 from cofactbench.data.limits import MAX_DEPTH, MAX_TEXT, TOO_DEEP, TOO_LONG
 from cofactbench.data.tables import Rows
 from cofactbench.errors import CofactError
@@ -86,6 +86,12 @@ def read_records(
     columns = Columns(fields, required, options.columns)
     rows = file_rows(Path(path).expanduser(), options.encoding, columns, bare)
     return to_records(str(path), rows, columns, options)
+
+
+def read_lines(path: Path, name: str, options: ReadOptions) -> Iterator[Record]:
+    """Each line of a file, whatever it holds, as the field `name`."""
+    rows = line_rows(path.expanduser(), options.encoding, name)
+    return to_records(str(path), rows, Columns({name: ()}, (), {}), options)
 
 
 def to_records(source: str, rows: Rows, columns: Columns, options: ReadOptions) -> Iterator[Record]:

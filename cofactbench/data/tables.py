@@ -4,15 +4,16 @@ import csv
 import logging
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 from zipfile import ZipFile
 
 from cofactbench.data.columns import Columns, RowError, listing
-from cofactbench.data.limits import HEADER_ROWS, MAX_TEXT, MAX_WHOLE, TOO_LONG
+from cofactbench.data.limits import HEADER_ROWS, MAX_COLUMNS, MAX_TEXT, MAX_WHOLE, TOO_LONG
 
 Rows: TypeAlias = Iterator[tuple[int, dict[str, Any]]]
 
@@ -34,15 +35,18 @@ def separated_rows(lines: Iterable[str], separator: str, columns: Columns) -> Ro
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT))
     if separator != "\t":
         return _under_header(_cells(lines, separator), columns)
-    # Spreadsheets quote tab-separated cells, and scripts seldom do. Quotes that break CSV's rules are text, provided
-    # that every line is then a whole row.
+    # Spreadsheets quote tab-separated cells, and scripts seldom do. Where every line is a whole row, quotes that break
+    # CSV's rules or run from one line into the next are text.
     lines = list(lines)
+    tabs = {line.count("\t") for line in lines if line.strip()}
     try:
-        return _under_header(iter(list(_cells(lines, separator))), columns)
+        grid = list(_cells(lines, separator))
+        if len(grid) == len(lines) or len(tabs) > 1 or tabs == {0}:
+            return _under_header(iter(grid), columns)
     except RowError:
-        if len({line.count("\t") for line in lines if line.strip()}) > 1:
+        if len(tabs) > 1 or max(tabs, default=0) >= MAX_COLUMNS:
             raise
-        return _under_header((line.split("\t") for line in lines), columns)
+    return _under_header((line.split("\t") for line in lines), columns)
 
 
 def _cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -50,6 +54,8 @@ def _cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     try:
         for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
             row += 1
+            if len(cells) > MAX_COLUMNS:
+                raise RowError(row, f"it has more than {MAX_COLUMNS:,} cells, which is the limit")
             yield cells
     except csv.Error as error:
         quotes = 'a quotation mark is out of place. Put the whole cell in quotes, and write each " within it as ""'
@@ -60,17 +66,15 @@ def _cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 def _under_header(grid: Iterator[Sequence[Any]], columns: Columns) -> Rows:
     """The header is the row with the most wanted names. What stands above it is a title."""
     head = list(islice(grid, HEADER_ROWS))
-    filled = [index for index, cells in enumerate(head) if any(map(_trimmed, cells))]
+    filled = [index for index, cells in enumerate(head) if any(_trimmed(cell) != "" for cell in cells)]
     if not filled:
         return
-    start = max(filled, key=lambda index: columns.count(head[index]))
+    start = max(filled, key=lambda index: _likeness(head[index], columns))
     header = [str(_trimmed(cell)) for cell in head[start]]
     names = [name for name in header if name]
     columns.match(names, start + 1)
-    if len(set(names)) < len(names):
-        repeated = sorted({name for name in names if names.count(name) > 1 and columns.count([name])})
-        if repeated:
-            raise RowError(start + 1, f"several columns are named {listing(repeated)}. Rename all but one")
+    if repeated := [name for name, count in Counter(names).items() if count > 1 and columns.count([name])]:
+        raise RowError(start + 1, f"several columns are named {listing(repeated)}. Rename all but one")
     last = max(index for index, name in enumerate(header) if name)
     for row, cells in enumerate(chain(head[start + 1 :], grid), start + 2):
         values = [_trimmed(cell) for cell in cells]
@@ -82,14 +86,19 @@ def _under_header(grid: Iterator[Sequence[Any]], columns: Columns) -> Rows:
         elif any(values[len(header) :]) or len(values) <= last:
             raise RowError(
                 row,
-                f"it has {len(values)} cells and the header has {len(header)}. "
+                f"the header has {len(header)} cells and this row has {len(values)} ({listing(values, 2)}). "
                 "A cell that holds the separator or a line break must be in quotes",
             )
         yield row, {name: value for name, value in zip(header, values, strict=False) if name}
 
 
+def _likeness(cells: Sequence[Any], columns: Columns) -> tuple[bool, int, bool]:
+    """How much a row looks like the header. A title may be a column's name too, but stands alone in its row."""
+    return columns.fits(cells), columns.count(cells), sum(_trimmed(cell) != "" for cell in cells) > 1
+
+
 def _trimmed(cell: Any) -> Any:
-    return "" if cell is None else cell.strip().removeprefix("\ufeff") if isinstance(cell, str) else cell
+    return "" if cell is None else cell.strip() if isinstance(cell, str) else cell
 
 
 def workbook_rows(path: Path, columns: Columns) -> Rows:
@@ -106,11 +115,7 @@ def workbook_rows(path: Path, columns: Columns) -> Rows:
                 for pair in zip(sheets[title], results, strict=True)
             ]
     names = {title: max(map(columns.count, grid[:HEADER_ROWS]), default=0) for title, grid in sheets.items()}
-    fitting = []
-    for title in filter(names.get, sheets):
-        with suppress(RowError, StopIteration):
-            next(_under_header(iter(sheets[title]), columns))
-            fitting.append(title)
+    fitting = [title for title, grid in sheets.items() if any(map(columns.fits, grid[:HEADER_ROWS]))]
     if len(fitting) > 1:
         raise RowError(None, f"the sheets {listing(fitting)} all have the columns. Save one as a file of its own")
     if not sheets:
@@ -125,12 +130,15 @@ def _sheets(path: Path, *, formulas: bool) -> dict[str, list[tuple[Any, ...]]]:
     from openpyxl import load_workbook
 
     sheets = {}
-    with warnings.catch_warnings(action="ignore"), path.open("rb") as stream:  # it warns of styles that it drops
-        with closing(load_workbook(stream, read_only=True, data_only=not formulas)) as book:
-            for sheet in book.worksheets:
-                if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # some programs state a wrong size, which would cut the sheet
-                    sheets[sheet.title] = [tuple(map(_unescaped, cells)) for cells in sheet.values]
+    with (
+        warnings.catch_warnings(action="ignore"),  # it warns of the styles that it drops
+        path.open("rb") as stream,
+        closing(load_workbook(stream, read_only=True, data_only=not formulas)) as book,
+    ):
+        for sheet in book.worksheets:
+            if sheet.sheet_state == "visible":
+                sheet.reset_dimensions()  # some programs state a wrong size, which would cut the sheet
+                sheets[sheet.title] = [tuple(map(_unescaped, cells)) for cells in sheet.values]
     return sheets
 
 
