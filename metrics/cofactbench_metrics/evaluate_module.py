@@ -36,7 +36,7 @@ class EvaluateModule(Metric[EvaluateSettings]):
 
     def __init__(self, settings: EvaluateSettings) -> None:
         super().__init__(settings)
-        self.needs_reference = settings.against == "reference"  # type: ignore[misc]
+        self.needs_reference = settings.against == "reference"
 
     def fingerprint(self) -> str:
         """A local script's text, with that of the scripts beside it in a module's folder."""

@@ -1,10 +1,9 @@
 """QAGS, in FactSumm's form, which the CoFactSum paper reports."""
 
-from statistics import fmean
-
-from cofactbench import NOTHING_TO_CHECK, Context, Label, Sample, Score, Scores
-from cofactbench_metrics.question_based import COMPACT, Question, QuestionBased, QuestionSettings, question_evidence
+from cofactbench import Context, Label, Sample, Scores
+from cofactbench_metrics.question_based import COMPACT, QuestionBased, QuestionSettings, question_score
 from cofactbench_metrics.stages.answer import QA_MODEL
+from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.overlap import token_f1
 from cofactbench_metrics.stages.parse import entities
 from cofactbench_metrics.stages.question import PAPER_QG
@@ -21,10 +20,14 @@ class Qags(QuestionBased[QuestionSettings]):
     """Whether summary and source answer alike when asked about the summary's entities."""
 
     title = "QAGS"
+    rule = "probabilities"
     settings_type = QuestionSettings
     presets = {"paper": {}, "compact": COMPACT}  # noqa: RUF012
     source = "Wang, Cho and Lewis 2020, as simplified in FactSumm 0.1.3"
-    departures = "Entities come from spaCy, not Flair. Marks between digits are kept, so 3.5 does not match 35."
+    departures = (
+        "Entities come from spaCy, not Flair. Marks between digits are kept, so 3.5 does not match 35. "
+        "The compact set has Flan-T5 write the questions, and asks them of the closest source sentences."
+    )
 
     @property
     def label(self) -> Label:
@@ -32,12 +35,5 @@ class Qags(QuestionBased[QuestionSettings]):
         return "reimplementation" if original == (PAPER_QG, QA_MODEL, 0) else "stand-in"
 
     def score(self, samples: list[Sample], context: Context) -> Scores:
-        questions = self.questions(samples, entities, "probabilities", context)
-        return list(map(_score, questions, self.source_answers(questions, "probabilities", context)))
-
-
-def _score(questions: list[Question], answers: list[str]) -> Score:
-    if not questions:
-        return Score(0.0, {"questions": []}, (NOTHING_TO_CHECK,))
-    values = [agreement(question.summary_answer, found) for question, found in zip(questions, answers, strict=True)]
-    return Score(fmean(values), {"questions": list(map(question_evidence, questions, answers, values))})
+        questions = grouped(lambda flat: self.ask_source(flat, context), self.questions(samples, entities, context))
+        return [question_score(g, [agreement(q.summary_answer, q.source_answer) for q in g]) for g in questions]

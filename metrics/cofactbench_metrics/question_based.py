@@ -1,11 +1,12 @@
 """What QAGS and QAFactEval have in common: a summary's spans become questions, which the source must answer."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from statistics import fmean
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from pydantic import NonNegativeInt
 
-from cofactbench import Context, Metric, ModelName, Sample, Settings
+from cofactbench import NOTHING_TO_CHECK, Context, Metric, ModelName, Sample, Score, Settings
 from cofactbench_metrics.stages import retrieve
 from cofactbench_metrics.stages.answer import QA_MODEL, Rule, answer
 from cofactbench_metrics.stages.casing import claims
@@ -37,36 +38,42 @@ class Question(NamedTuple):
     text: str
     span: Mention
     """The span of the summary that it asks for."""
-    summary_answer: str
+    summary: str
     source: str
+    summary_answer: str = ""
+    source_answer: str = ""
 
 
 class QuestionBased(Metric[S]):
     bounds = (0.0, 1.0)
     factuality = True
     needs_parser = True
+    rule: ClassVar[Rule]
 
     def prepare(self, context: Context) -> None:
         template(self.settings.qg_model, self.settings.qg_format)
 
     def questions(
-        self, samples: list[Sample], select: Callable[["Doc"], list[Mention]], rule: Rule, context: Context
+        self, samples: list[Sample], select: Callable[["Doc"], list[Mention]], context: Context
     ) -> list[list[Question]]:
         """A question for each span that `select` finds in each summary, with the summary's own answer."""
         settings = self.settings
         sentences = [claims(sample.summary, sample.document) for sample in samples]
         spans = [[span for sentence in parsed for span in select(sentence)] for parsed in parse(context, sentences)]
         texts = grouped(lambda flat: ask(context, settings.qg_model, settings.qg_format, flat), spans)
-        asked = [[(text, " ".join(summary)) for text in group] for group, summary in zip(texts, sentences, strict=True)]
-        answers = grouped(lambda flat: answer(context, settings.qa_model, flat, rule), asked)
-        return [
-            [Question(*fields, sample.document) for fields in zip(*groups, strict=True)]
-            for sample, *groups in zip(samples, texts, spans, answers, strict=True)
+        questions = [
+            [Question(text, span, " ".join(summary), sample.document) for text, span in zip(*groups, strict=True)]
+            for sample, summary, *groups in zip(samples, sentences, texts, spans, strict=True)
         ]
+        return grouped(lambda flat: self.ask_summary(flat, context), questions)
 
-    def source_answers(self, questions: Sequence[list[Question]], rule: Rule, context: Context) -> list[list[str]]:
-        asked = [[(question.text, self._passage(question)) for question in group] for group in questions]
-        return grouped(lambda flat: answer(context, self.settings.qa_model, flat, rule), asked)
+    def ask_summary(self, questions: Sequence[Question], context: Context) -> list[Question]:
+        answers = answer(context, self.settings.qa_model, [(q.text, q.summary) for q in questions], self.rule)
+        return [question._replace(summary_answer=found) for question, found in zip(questions, answers, strict=True)]
+
+    def ask_source(self, questions: Sequence[Question], context: Context) -> list[Question]:
+        answers = answer(context, self.settings.qa_model, [(q.text, self._passage(q)) for q in questions], self.rule)
+        return [question._replace(source_answer=found) for question, found in zip(questions, answers, strict=True)]
 
     def _passage(self, question: Question) -> str:
         if not self.settings.passage_words:
@@ -74,11 +81,18 @@ class QuestionBased(Metric[S]):
         return retrieve.index(question.source).passage(question.span.sentence, self.settings.passage_words)
 
 
-def question_evidence(question: Question, source_answer: str, score: float) -> dict[str, object]:
-    return {
-        "question": question.text,
-        "summary_span": question.span.text,
-        "summary_answer": question.summary_answer or None,
-        "source_span": source_answer or None,
-        "score": score,
-    }
+def question_score(questions: Sequence[Question], values: Sequence[float]) -> Score:
+    """The mean of the questions' values, kept between 0 and 1. With no question it is 0, as in both originals."""
+    if not questions:
+        return Score(0.0, {"questions": []}, (NOTHING_TO_CHECK,))
+    evidence = [
+        {
+            "question": question.text,
+            "summary_span": question.span.text,
+            "summary_answer": question.summary_answer or None,
+            "source_span": question.source_answer or None,
+            "score": value,
+        }
+        for question, value in zip(questions, values, strict=True)
+    ]
+    return Score(min(max(fmean(values), 0.0), 1.0), {"questions": evidence})

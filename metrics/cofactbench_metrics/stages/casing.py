@@ -14,7 +14,7 @@ _TOKENIZED = re.compile(r"\w [.,](?:\s|$)|\w (?:'s|n't)\b|-[lr][rs]b-", re.IGNOR
 
 def claims(summary: str, source: str) -> tuple[str, ...]:
     """A summary's sentences, as the metrics read them."""
-    return sentences(restore_case(summary, source))
+    return sentences(restore_case(summary, source)) or sentences(summary)  # "-lrb-" alone leaves no word
 
 
 def restore_case(summary: str, source: str) -> str:

@@ -25,6 +25,10 @@ class Mention(NamedTuple):
     def text(self) -> str:
         return self.sentence[self.start : self.end]
 
+    def replaced(self, other: str) -> str:
+        """The sentence, with `other` in the span's place."""
+        return self.sentence[: self.start] + other + self.sentence[self.end :]
+
 
 def parse(context: Context, texts: Sequence[Sequence[str]]) -> list[list[Doc]]:
     """The parse of each sentence of each text. Alone, a sentence parses the same wherever it is copied to."""
@@ -44,7 +48,8 @@ def entities(sentence: Doc) -> list[Mention]:
 
 
 def noun_chunks(sentence: Doc) -> list[Mention]:
-    return [mention(span)._replace(kind="") for span in sentence.noun_chunks]
+    """The noun phrases, each with the entity type of its head word."""
+    return [mention(span)._replace(kind=span.root.ent_type_) for span in sentence.noun_chunks]
 
 
 @cache

@@ -24,6 +24,13 @@ _KNOWN_FORMATS = {
     **{f"valhalla/t5-{size}-qg-hl": "highlight" for size in ("small", "base")},
     **{f"Salesforce/mixqg-{size}": "mixqg" for size in ("base", "large", "3b")},
 }
+_QUESTION_WORDS = {
+    "PERSON": "who",
+    "DATE": "what date",
+    "TIME": "what time",
+    "MONEY": "how much",
+    **dict.fromkeys(("GPE", "LOC", "FAC"), "what place"),
+}
 _MAX_NEW_TOKENS = 63
 """FactSumm's limit of 64 counts the decoder's start token."""
 
@@ -48,3 +55,10 @@ def ask(context: Context, model: str, input_format: Format, answers: Sequence[Me
         for a in answers
     ]
     return [text.removeprefix("question:").strip() for text in write(context, model, prompts, _MAX_NEW_TOKENS)]
+
+
+def cloze(answer: Mention) -> str:
+    """The sentence with a question word in the span's place: "Ines left what place on Monday?"."""
+    person = answer.text.lower() in ("he", "she", "they", "who", "him")
+    question = answer.replaced("who" if person else _QUESTION_WORDS.get(answer.kind, "what")).rstrip(".!? ")
+    return f"{question[0].upper()}{question[1:]}?"

@@ -11,6 +11,8 @@ from cofactbench_metrics.stages.tensors import lengths, read_config
 
 NO_RELATION = "no_relation"
 
+_MIN_ENTAILMENT = 0.05
+"""Low, because news implies these relations more often than it states them: at 0.5 few summaries have any."""
 _PLACES = ("GPE", "LOC", "FAC")
 # The head's type, the relation, the tail's types, and the relation in words. spaCy does not tell a city from a
 # country, so one name stands for the three that TACRED has for each kind of place.
@@ -79,6 +81,6 @@ def _by_entailment(context: Context, model: str, pairs: Sequence[tuple[Mention, 
     ]
     verdicts = grouped(lambda flat: entail(context, model, flat), [list(found.values()) for found in candidates])
     return [
-        max([(0.5, NO_RELATION), *zip((verdict.entailment for verdict in group), names, strict=True)])[1]
+        max([(_MIN_ENTAILMENT, NO_RELATION), *zip((verdict.entailment for verdict in group), names, strict=True)])[1]
         for names, group in zip(candidates, verdicts, strict=True)
     ]
