@@ -108,7 +108,7 @@ def differences_table(
     """`largest_differences` with both summaries, from records that have `dataset, id, system, summary`."""
     info, named = Metrics(metrics)[metric], Systems(systems)
     texts = {(record["dataset"], str(record["id"]), record["system"]): record["summary"] for record in records}
-    found = [
+    found: list[Record] = [
         row
         | {"metric": metric}
         | {

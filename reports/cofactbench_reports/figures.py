@@ -124,7 +124,7 @@ def extractiveness_figure(
             ax.hlines(y, left, right, color="0.8", linewidth=0.6)
             ax.vlines(x, low, high, color="0.8", linewidth=0.6)
             for i, colour in zip(range(len(names)), cycle(_COLOURS)):
-                face = colour if (i + i // len(_MARKERS)) % 2 == 0 else "white"
+                face = colour if (i + i // len(_MARKERS)) % 2 == 0 else "none"
                 ax.plot(x[i], y[i], _MARKERS[i % len(_MARKERS)], color=colour, markerfacecolor=face, markersize=5)
             title = f"{dataset_title(dataset)}: " * (len(results.dataset_names) > 1) + _heading(results, metric)
             if mixed:  # the frame stays on the other systems, which lead, far away, would squeeze into a corner

@@ -32,7 +32,7 @@ def html_report(
     systems: Iterable[SystemInfo] = (),
     title: str = "Results",
     *,
-    text_megabytes: float = 60,
+    text_megabytes: float = 100,
 ) -> str:
     """The page, to be saved as UTF-8.
 

@@ -16,6 +16,7 @@ from cofactbench_reports import (
     ReportError,
     SystemInfo,
     case_study,
+    comparison_table,
     compile_document,
     extractiveness_figure,
     file_stem,
@@ -103,6 +104,15 @@ def test_table_1_fits_an_acl_page_and_stays_legible(tmp_path):
     widths = [float(right) - float(left) for left, right, word in words if re.fullmatch(r"\d\d\.\d\d", word)]
     assert len(widths) > 50
     assert min(widths) / 2.28 > 7  # such a number is 2.28 em wide, so this is its font size
+
+
+@needs_tex
+def test_a_long_table_goes_on_over_pages(tmp_path):
+    table = comparison_table(simulated([f"system{i}" for i in range(12)], n=20), METRICS, avg=FACTUALITY)
+    text = pdf_text(compile_document(write_document(tmp_path / "paper.tex", {"long": table})), "-layout")
+    assert len(re.findall(r"^ *AVG.* \d\d\.\d\d", text, re.MULTILINE)) == 11
+    assert "Table 1: Continued." in text
+    assert "Table 2" not in text
 
 
 @needs_tex

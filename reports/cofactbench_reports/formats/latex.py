@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
 from cofactbench_reports.formats.characters import one_line
 from cofactbench_reports.table import Cell, Row, Table
@@ -66,6 +67,8 @@ _SHADE = r"""\def\shade#1{\setbox0\hbox{#1}\kern-\tabcolsep
   {\color{black!9}\leaders\vrule\hskip\dimexpr\wd0+2\tabcolsep\relax plus 1fill}%
   \hskip-\dimexpr\wd0+\tabcolsep\relax plus -.5fill\box0\hskip 0pt plus .5fill\null}"""
 _WIDEST_IN_ONE_COLUMN = 6
+_LINES_PER_PAGE = 44  # which leaves room for the heading, notes and caption
+_CHARACTERS_PER_LINE = 65
 
 
 def escape(text: str) -> str:
@@ -76,12 +79,45 @@ def escape(text: str) -> str:
 
 
 def to_latex(table: Table, label: str = "") -> str:
-    """A float that shrinks to the line's width if it must. A wide one spans both columns of a page."""
+    """A float that shrinks to the line's width if it must, and goes on in another if it is longer than a page."""
+    lines = [rf"% Needs \usepackage{{{','.join(PACKAGES)}}}"]
+    lines += [f"% Signature: {one_line(signature)}" for signature in table.signatures]
+    caption = table.full_caption()
+    first, *others = _pages(table)
+    ending = rf"\caption{{{escape(caption)}}}" + rf"\label{{tab:{label}}}" * bool(label) if caption else ""
+    lines += _float(replace(table, rows=first), ending)
+    for rows in others:
+        ending = r"\addtocounter{table}{-1}\caption[]{Continued.}" if caption else ""
+        lines += _float(replace(table, rows=rows, notes=()), ending)
+    return "\n".join(lines) + "\n"
+
+
+def _pages(table: Table) -> list[tuple[Row, ...]]:
+    """The rows of each float. A section is split only if it is longer than a page itself."""
+    prose = [i for i, column in enumerate(table.columns) if column.kind == "prose"]
+
+    def height(row: Row) -> float:
+        wrapped = max((len(row.cells[i].text) * len(prose) / _CHARACTERS_PER_LINE for i in prose), default=0)
+        return 1 + wrapped + 0.9 * any(cell.below for cell in row.cells)
+
+    pages: list[list[Row]] = [[]]
+    used = 0.0
+    for _, rows in table.sections():
+        for row in rows:
+            ahead = 2 + sum(map(height, rows)) if row is rows[0] else height(row)
+            if used > _LINES_PER_PAGE / 4 and used + ahead > _LINES_PER_PAGE:
+                pages.append([])
+                used = 0
+            pages[-1].append(row)
+            used += height(row) + 2 * (row is rows[0])
+    return [tuple(rows) for rows in pages]
+
+
+def _float(table: Table, caption: str) -> list[str]:
+    """A wide table spans both columns of a page."""
     prose = any(column.kind == "prose" for column in table.columns)
     environment = "table*" if prose or len(table.columns) > _WIDEST_IN_ONE_COLUMN else "table"
     lines = [
-        rf"% Needs \usepackage{{{','.join(PACKAGES)}}}",
-        *(f"% Signature: {one_line(signature)}" for signature in table.signatures),
         rf"\begin{{{environment}}}[htbp]",
         r"\centering\small",
         rf"\setlength{{\tabcolsep}}{{{3 if len(table.columns) > 10 else 5}pt}}",
@@ -100,9 +136,7 @@ def to_latex(table: Table, label: str = "") -> str:
     lines += [r"\bottomrule", r"\end{tabular}}"]
     if table.notes:
         lines.append(rf"\par\smallskip{{\scriptsize\raggedright {escape(' '.join(table.notes))}\par}}")
-    if caption := table.full_caption():
-        lines.append(rf"\caption{{{escape(caption)}}}" + rf"\label{{tab:{label}}}" * bool(label))
-    return "\n".join([*lines, rf"\end{{{environment}}}"]) + "\n"
+    return [*lines, *filter(None, [caption]), rf"\end{{{environment}}}"]
 
 
 def _character(character: str) -> str:

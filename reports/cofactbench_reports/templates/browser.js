@@ -3,6 +3,7 @@ const PAGE = 25;
 const index = JSON.parse($("index").textContent);
 const scored = index.metrics.slice(0, index.scored);
 const scores = new Float32Array(bytes("scores").buffer);
+const parsed = new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
 let listed = [];
 let position = 0;
 
@@ -14,6 +15,7 @@ function bytes(id) {
 }
 
 async function texts(example) {
+  if (example >= index.chunk) await parsed;
   const packed = new Blob([bytes(`chunk-${Math.floor(example / index.chunk)}`)]).stream();
   const chunk = await new Response(packed.pipeThrough(new DecompressionStream("deflate"))).json();
   return chunk[example % index.chunk];
