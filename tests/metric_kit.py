@@ -119,4 +119,7 @@ def tiny_bart(folder):
     sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
     sides = {f"{side}_{key}": size for side in ("encoder", "decoder") for key, size in sizes.items()}
     config = transformers.BartConfig(vocab_size=50264, d_model=16, init_std=0.7, **sides)
-    return save(folder, transformers.BartForConditionalGeneration, config, tokenizer_of(QA_MODEL))
+    name, model, tokenizer = save(folder, transformers.BartForConditionalGeneration, config, tokenizer_of(QA_MODEL))
+    model.generation_config.forced_bos_token_id = 0
+    model.generation_config.save_pretrained(folder)
+    return name, model, tokenizer

@@ -35,7 +35,8 @@ def test_coco_is_the_mean_fall_of_each_key_words_first_token(context, tmp_path, 
 
     falls = chances(source) - chances("Ines _ _ the _ . It rained .".replace(" _", "<unk>"))
     firsts = [tokenizer(summary).char_to_token(summary.index(word)) for word in ("Varga", "left", "city")]
-    score, _ = scores(build(CoCo, model=name, prefix=prefix), context, (source, summary), (ARTICLE, ARTICLE))
+    others = [(ARTICLE, ARTICLE), (ARTICLE, "Rain fell."), (source, "It rained all day, and Varga stayed at home.")]
+    *_, score = scores(build(CoCo, model=name, prefix=prefix), context, *others, (source, summary))
     assert [word["summary_span"] for word in score.evidence["words"]] == ["Varga", "left", "city"]
     assert score.value == pytest.approx(falls[firsts].mean().item(), rel=1e-3, abs=0)
 

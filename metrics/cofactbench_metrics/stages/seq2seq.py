@@ -1,28 +1,23 @@
-"""What a sequence-to-sequence model writes, and how likely it finds given tokens."""
+"""What a PEGASUS, BART or T5 model writes, and how likely it finds given tokens."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cofactbench import Context
-from cofactbench_metrics.stages.tensors import Row, collate, lengths, pad, tokenize
+
+if TYPE_CHECKING:
+    from cofactbench import Source
 
 
 def write(context: Context, model: str, prompts: Sequence[str], max_new_tokens: int) -> list[str]:
     """The greedy output for each prompt, whatever search settings the checkpoint stores."""
 
     def compute(new: list[str]) -> list[str]:
-        from transformers import GenerationConfig
+        from cofactbench import Search, decode
 
-        tokenizer, network = context.tokenizer(model), context.model("AutoModelForSeq2SeqLM", model)
-        tokens = ("decoder_start_token_id", "forced_bos_token_id", "eos_token_id", "pad_token_id")
-        network.generation_config = GenerationConfig(**{key: getattr(network.generation_config, key) for key in tokens})
-
-        def run(rows: list[Row]) -> Any:
-            written = network.generate(**collate(rows, tokenizer, context), max_new_tokens=max_new_tokens)
-            return [text.strip() for text in tokenizer.batch_decode(written, skip_special_tokens=True)]
-
-        rows = tokenize(tokenizer, network, new, truncation=True, max_length=512)
-        return context.batched(rows, lengths(rows), run)
+        search = Search(num_beams=1, max_new_tokens=max_new_tokens)
+        return [found.texts[0] for found in decode(context.backbone(model), new, search, batch_size=context.batch_size)]
 
     return context.cached(("write", 1, max_new_tokens), prompts, compute, [model])
 
@@ -33,15 +28,16 @@ def choose(
     """The logits of `token_ids`, such as those of "no" and "yes", at the first step. A longer prompt loses its end."""
 
     def compute(new: list[str]) -> list[list[float]]:
-        tokenizer, network = context.tokenizer(model), context.model("AutoModelForSeq2SeqLM", model)
+        backbone = context.backbone(model, max_source_tokens=max_tokens)
 
-        def run(rows: list[Row]) -> Any:
-            start = pad([[network.generation_config.decoder_start_token_id]] * len(rows), 0, context)
-            logits = network(**collate(rows, tokenizer, context), decoder_input_ids=start, use_cache=False).logits
-            return logits[:, 0, list(token_ids)].float().tolist()
+        def run(batch: "list[Source]") -> Any:
+            start = backbone.pad([[backbone.special.start]] * len(batch))
+            return backbone.decoder.logits(backbone.decoder.force(start, backbone.encode(batch)))[
+                :, 0, list(token_ids)
+            ].tolist()
 
-        rows = tokenize(tokenizer, network, new, truncation=True, max_length=max_tokens)
-        return context.batched(rows, lengths(rows), run)
+        sources = backbone.sources(new)
+        return context.batched(sources, [len(source.ids) for source in sources], run)
 
     return context.cached(("choose", 1, token_ids, max_tokens), prompts, compute, [model])
 
@@ -52,52 +48,43 @@ class Forced(NamedTuple):
     tokens: list[tuple[int, int, float]]
     """Each token's start and end in the text, and its probability."""
     cut: bool
-    """Whether the prompt or the text was longer than the limit."""
+    """Whether the prompt was longer than the limit."""
 
 
 def token_probabilities(
     context: Context, model: str, pairs: Sequence[tuple[str, str]], max_tokens: int = 1024
 ) -> list[Forced]:
-    """How likely each token of the text is, for each (prompt, text). A prompt is encoded once within a batch."""
+    """How likely each token of the text is, for each (prompt, text). A prompt is encoded once for all its texts."""
 
-    def compute(new: list[tuple[str, str]]) -> list[Any]:
-        tokenizer, network = context.tokenizer(model), context.model("AutoModelForSeq2SeqLM", model)
-        limit = min(max_tokens, getattr(network.config, "max_position_embeddings", max_tokens))
-        distinct = list(dict.fromkeys(prompt for prompt, _ in new))
-        # One token more than the limit shows whether there was more.
-        encoded = tokenize(tokenizer, network, distinct, truncation=True, max_length=limit + 1)
-        prompts = {prompt: list(row["input_ids"]) for prompt, row in zip(distinct, encoded, strict=True)}
-        texts = tokenizer([text for _, text in new], return_offsets_mapping=True)
+    def compute(new: list[tuple[str, str]]) -> list[Forced]:
+        backbone = context.backbone(model, max_source_tokens=max_tokens)
+        texts: dict[str, list[str]] = {}
+        for prompt, text in new:
+            texts.setdefault(prompt, []).append(text)
 
-        def known(ids: Any) -> Any:
+        def known(ids: list[int]) -> list[int]:
             """bart-large-cnn's tokenizer has a mask token that its weights lack."""
-            return ids.masked_fill(ids >= network.config.vocab_size, tokenizer.unk_token_id)
+            return [token if token < backbone.config.vocab_size else backbone.tokenizer.unk_token_id for token in ids]
 
-        def run(numbers: list[int]) -> list[list[float]]:
-            asked = list(dict.fromkeys(new[number][0] for number in numbers))
-            rows = [{"input_ids": ids[:-1][: limit - 1] + ids[-1:]} for ids in map(prompts.__getitem__, asked)]
-            batch, owner = collate(rows, tokenizer, context), [asked.index(new[number][0]) for number in numbers]
-            batch["input_ids"] = known(batch["input_ids"])
-            states = network.get_encoder()(**batch).last_hidden_state[owner]
-            targets = [texts["input_ids"][number][:limit] for number in numbers]
-            labels = known(pad(targets, tokenizer.pad_token_id, context))
-            inputs = labels.roll(1, dims=1)
-            inputs[:, 0] = network.generation_config.decoder_start_token_id
-            mask = batch["attention_mask"][owner]
-            output = network(encoder_outputs=(states,), attention_mask=mask, decoder_input_ids=inputs, use_cache=False)
-            found: list[list[float]] = output.logits.float().softmax(-1).gather(2, labels[..., None])[..., 0].tolist()
-            return found
+        def run(batch: "list[Source]") -> list[dict[tuple[str, str], Forced]]:
+            rows = [(source, text) for source in batch for text in texts[source.document]]
+            targets = backbone.targets_with_spans([text for _, text in rows], max_tokens)
+            labels = [known(ids) for ids, _ in targets]
+            states = backbone.decoder.force(backbone.shifted(labels), backbone.encode(batch))
+            found: dict[str, dict[tuple[str, str], Forced]] = {source.document: {} for source in batch}
+            for (source, text), ids, (_, spans), row in zip(rows, labels, targets, states, strict=True):
+                chances = backbone.decoder.logits(row[: len(ids)]).softmax(-1)[range(len(ids)), ids].tolist()
+                tokens = [(*span, chance) for span, chance in zip(spans, chances, strict=True) if span[1] > span[0]]
+                found[source.document][source.document, text] = Forced(tokens, source.cut)
+            return list(found.values())
 
-        numbers = sorted(range(len(new)), key=lambda number: new[number][0])
-        sizes = [len(prompts[new[number][0]]) for number in numbers]
-        forced = dict(zip(numbers, context.batched(numbers, sizes, run), strict=True))
-        return [
-            (
-                [(*span, chance) for span, chance in zip(spans, forced[number], strict=False) if span[1] > span[0]],
-                max(len(prompts[new[number][0]]), len(spans)) > limit,
-            )
-            for number, spans in enumerate(texts["offset_mapping"])
-        ]
+        sources = [replace(source, ids=known(source.ids)) for source in backbone.sources(list(texts))]
+        forced: dict[tuple[str, str], Forced] = {}
+        for count in set(map(len, texts.values())):  # the decoder wants as many rows for each prompt of a batch
+            group = [source for source in sources if len(texts[source.document]) == count]
+            for part in context.batched(group, [len(source.ids) for source in group], run):
+                forced |= part
+        return [forced[prompt, text] for prompt, text in new]
 
-    found = context.cached(("force", 1, max_tokens), pairs, compute, [model])
+    found = context.cached(("force", 2, max_tokens), pairs, compute, [model])
     return [Forced([tuple(token) for token in tokens], cut) for tokens, cut in found]
