@@ -1,5 +1,12 @@
 """The public API. Type checkers import this list; at run time `cofactbench` imports each name on first use."""
 
+from cofactbench.api import dry_run as dry_run
+from cofactbench.api import run as run
+from cofactbench.api import score as score
+from cofactbench.api import table as table
+from cofactbench.api import train as train
+from cofactbench.backbone_system import BackboneSystem as BackboneSystem
+from cofactbench.backbone_system import SearchSettings as SearchSettings
 from cofactbench.context import Context as Context
 from cofactbench.data import Dataset as Dataset
 from cofactbench.data import Output as Output
@@ -20,8 +27,13 @@ from cofactbench.decoding.scorer import Hypothesis as Hypothesis
 from cofactbench.decoding.scorer import Scorer as Scorer
 from cofactbench.decoding.scorer import Survivors as Survivors
 from cofactbench.decoding.tree import Branch as Branch
+from cofactbench.decorators import dataset as dataset
+from cofactbench.decorators import metric as metric
+from cofactbench.decorators import scorer as scorer
+from cofactbench.decorators import system as system
 from cofactbench.errors import CofactError as CofactError
 from cofactbench.hub import fetch as fetch
+from cofactbench.listing import catalog as catalog
 from cofactbench.metrics import Metric as Metric
 from cofactbench.metrics import Scores as Scores
 from cofactbench.parsing import PARSER as PARSER
@@ -32,8 +44,17 @@ from cofactbench.records import Label as Label
 from cofactbench.records import Sample as Sample
 from cofactbench.records import Score as Score
 from cofactbench.records import Summary as Summary
+from cofactbench.results import Results as Results
+from cofactbench.runner.execution import IncompleteRunError as IncompleteRunError
 from cofactbench.settings import ModelName as ModelName
 from cofactbench.settings import OptionalModelName as OptionalModelName
 from cofactbench.settings import Settings as Settings
 from cofactbench.store import Store as Store
 from cofactbench.store import digest as digest
+from cofactbench.systems import Part as Part
+from cofactbench.systems import System as System
+from cofactbench.task import Task as Task
+from cofactbench.training.negatives import NegativeSettings as NegativeSettings
+from cofactbench.training.negatives import low_confidence_negatives as low_confidence_negatives
+from cofactbench.training.negatives import negative_defaults as negative_defaults
+from cofactbench.training.settings import TrainingSettings as TrainingSettings

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import gc
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -100,21 +99,46 @@ class Context:
         return parsing.parse(texts, self.store)
 
     def cached(
-        self, stage: Any, inputs: Sequence[T], compute: Callable[[list[T]], Sequence[Any]], models: Sequence[str] = ()
+        self,
+        stage: Any,
+        inputs: Sequence[T],
+        compute: Callable[[list[T]], Sequence[Any]],
+        models: Sequence[str] = (),
+        title: str | None = None,
     ) -> list[Any]:
         """`compute` of each input, called only with distinct inputs that the store lacks.
 
         `stage` holds the stage's name, version and settings. It, the inputs and the results are JSON.
-        The weights of `models`, and then the dtype, are part of the key.
+        The weights of `models`, and then the dtype, are part of the key. With a `title` the work is long:
+        it shows its progress, and is stored chunk by chunk.
         """
         prefix = digest(stage, [self.revision(name) for name in models], self.dtype_name if models else None)
         keys = [digest(prefix, item) for item in inputs]
+        missing = self.store.missing(keys)
+        new = {key: item for key, item in zip(keys, inputs, strict=True) if key in missing}
+        if new and title:
+            by_length = dict(sorted(new.items(), key=lambda entry: -len(str(entry[1]))))
+            self.fill(title, by_length, compute, self.chunk_size)
+        elif new:
+            self.store.put(dict(zip(new, compute(list(new.values())), strict=True)))
         values = self.store.get(keys)
-        if new := {key: item for key, item in zip(keys, inputs, strict=True) if key not in values}:
-            fresh = dict(zip(new, compute(list(new.values())), strict=True))
-            self.store.put(fresh)
-            values |= json.loads(json.dumps(fresh))  # the same types as a stored result has
         return [values[key] for key in keys]
+
+    def fill(self, title: str, work: Mapping[str, T], compute: Callable[[list[T]], Sequence[Any]], size: int) -> None:
+        """Store `compute` of each item under its key, `size` at a time and in order."""
+        from cofactbench.progress import progress
+
+        keys = list(work)
+        with progress(title, len(keys)) as report:
+            for start in range(0, len(keys), size):
+                chunk = keys[start : start + size]
+                self.store.put(dict(zip(chunk, compute([work[key] for key in chunk]), strict=True)))
+                report(start + len(chunk))
+
+    @property
+    def chunk_size(self) -> int:
+        """How many documents a model works on between two writes to the store."""
+        return max(self.batch_size or 0, 1024 if self.device.type == "cuda" else 64)
 
     def batched(self, items: Sequence[T], lengths: Sequence[int], run: Callable[[list[T]], Sequence[R]]) -> list[R]:
         """`run` over batches of similar length in tokens, without gradients. A batch that doesn't fit is halved."""

@@ -1,9 +1,12 @@
 """Finding checkpoints, on disk first, without loading torch or transformers."""
 
 import hashlib
+import json
 import logging
 from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from cofactbench.errors import CofactError
 from cofactbench.store import Store, digest
@@ -33,6 +36,7 @@ def local_folder(name: str) -> Path | None:
     return folder
 
 
+@cache
 def remote_files(name: str, flag: str) -> tuple[str, dict[str, int]]:
     """The Hub's revision of a checkpoint, and the size of each file that loading it needs."""
     from huggingface_hub import model_info
@@ -53,17 +57,11 @@ def fetch(name: str, flag: str = "its setting") -> Path:
     """The checkpoint's folder, downloaded if need be. `flag` tells the user how to choose another."""
     folder = local_folder(name)
     if folder is None:
-        from huggingface_hub import hf_hub_download
-
-        _, files = remote_files(name, flag)
+        # The weights come last, so that `local_folder` never takes a broken download for a whole one.
+        files = sorted(remote_files(name, flag)[1], key=lambda file: file.endswith((".safetensors", ".bin")))
         logger.info("Downloading %s", name)
-        try:
-            # The weights come last, so that `local_folder` never takes a broken download for a whole one.
-            for file in sorted(files, key=lambda file: file.endswith((".safetensors", ".bin"))):
-                folder = Path(hf_hub_download(name, file)).parent
-        except Exception as error:
-            raise _unavailable(name, flag, error) from error
-    if folder is None or not (folder / "config.json").is_file() or not _has(folder, _WEIGHTS):
+        folder = _download(name, flag, files)[0].parent
+    if not (folder / "config.json").is_file() or not _has(folder, _WEIGHTS):
         raise CofactError(f"{name} is not a transformers checkpoint with its weights. Choose another with {flag}.")
     return folder
 
@@ -76,11 +74,30 @@ def revision(name: str, flag: str, store: Store) -> str:
     return folder.name if folder else remote_files(name, flag)[0]
 
 
-def folder_hash(folder: Path, store: Store) -> str:
+def configuration(name: str, flag: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A checkpoint's config and generation config. Downloads no weights."""
+    names = ("config.json", "generation_config.json")
+    if local_folder(name):
+        files = [fetch(name, flag) / file for file in names]
+    else:
+        files = _download(name, flag, [file for file in names if file in remote_files(name, flag)[1]])
+    try:
+        found = [json.loads(file.read_bytes()) for file in files if file.is_file()]
+        return found[0], found[-1]  # older checkpoints keep their search settings in the config
+    except (ValueError, IndexError) as error:
+        raise CofactError(f"{name} has no readable config.json. Choose another model with {flag}.") from error
+
+
+def weights_hash(folder: Path, store: Store) -> str:
+    """A hash of the weights alone, which is the same for a Hub checkpoint and any copy of it."""
+    return folder_hash(folder, store, tuple(pattern for pattern in _WEIGHTS if _has(folder, (pattern,)))[:1])
+
+
+def folder_hash(folder: Path, store: Store, patterns: tuple[str, ...] = (*_SMALL_FILES, *_WEIGHTS)) -> str:
     """A hash of the files that loading reads. Each is hashed again only when it has changed."""
     hashes = {}
     for file in sorted(folder.iterdir()):
-        if file.is_file() and any(fnmatch(file.name, p) for p in (*_SMALL_FILES, *_WEIGHTS, "*.safetensors")):
+        if file.is_file() and any(fnmatch(file.name, p) for p in patterns):
             stat = file.stat()
             key = digest("file", str(file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
             if store.missing([key]):
@@ -88,6 +105,15 @@ def folder_hash(folder: Path, store: Store) -> str:
                     store.put({key: hashlib.file_digest(stream, "sha256").hexdigest()})
             hashes[file.name] = store.get([key])[key]
     return digest(hashes)
+
+
+def _download(name: str, flag: str, files: list[str]) -> list[Path]:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return [Path(hf_hub_download(name, file)) for file in files]
+    except Exception as error:
+        raise _unavailable(name, flag, error) from error
 
 
 def _has(folder: Path, patterns: tuple[str, ...]) -> bool:

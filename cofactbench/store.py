@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from cofactbench.errors import CofactError
 
 FORMAT_VERSION = 1
+_FILE = "store.sqlite"
 _APPLICATION_ID = 0x436F4642  # "CoFB": tells our file from any other SQLite database
 _SCHEMA = (
     "CREATE TABLE entries (key TEXT PRIMARY KEY, value BLOB NOT NULL)",
@@ -35,7 +36,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.path = folder / "store.sqlite"
+        self.path = folder / _FILE
         with self._errors():
             folder.mkdir(parents=True, exist_ok=True)
             self._db = sqlite3.connect(self.path, timeout=600, isolation_level=None)
@@ -52,6 +53,13 @@ class Store:
                 f"{self.path} has format {version}, and this release reads format {FORMAT_VERSION}. "
                 "Upgrade cofactbench, or name another folder with --store."
             )
+
+    @classmethod
+    def existing(cls, folder: Path) -> Self:
+        """For commands that only read: a mistyped folder is an error, and is not created."""
+        if not (folder / _FILE).is_file():
+            raise CofactError(f"There is no store in {folder}. Run something first, or name the folder with --store.")
+        return cls(folder)
 
     def close(self) -> None:
         self._db.close()

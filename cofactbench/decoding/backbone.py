@@ -1,6 +1,7 @@
 """A summarizer of the PEGASUS, BART or T5 family: its tokenizer, its special tokens and its two stacks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -73,6 +74,17 @@ class Backbone:
         self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
 
+    @contextmanager
+    def training(self, checkpointing: bool = False) -> Iterator[None]:
+        """Turn dropout on, and optionally compute each layer again in the backward pass."""
+        for stack in (self.encoder, self.decoder):
+            stack.training, stack.checkpointing = True, checkpointing
+        try:
+            yield
+        finally:
+            for stack in (self.encoder, self.decoder):
+                stack.training = stack.checkpointing = False
+
     @property
     def mask_id(self) -> int:
         token = _MASK_TOKENS[self.config.model_type]
@@ -121,6 +133,12 @@ class Backbone:
     def text(self, ids: Sequence[int]) -> str:
         decoded: str = self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         return decoded.replace("<n>", "\n").strip()
+
+    def piece(self, token: int) -> str:
+        """One token as text, with the space that precedes it."""
+        text: str = self.tokenizer.decode([token])
+        spaced = (self.tokenizer.convert_ids_to_tokens(token) or "").startswith("▁")
+        return f" {text.lstrip()}" if spaced else text
 
     def pad(self, rows: Sequence[Sequence[int]], value: int | None = None) -> Tensor:
         """Rows of ids as one tensor on the device, padded on the right."""

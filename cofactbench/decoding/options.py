@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from cofactbench.errors import CofactError
 
+FAMILIES = ("pegasus", "bart", "t5")
+
 
 @dataclass(frozen=True)
 class Search:

@@ -47,10 +47,13 @@ def test_every_final_beam_equals_generate(family, options, seed, count):
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_the_tiny_models_give_varied_outputs_of_varied_length(family):
-    results = decode(tiny.backbone(family), tiny.documents(12), Search(num_beams=4, max_new_tokens=30))
+    options = Search(num_beams=4, max_new_tokens=30)
+    results = [
+        result for seed in range(3) for result in decode(tiny.backbone(family, seed), tiny.documents(12), options)
+    ]
     outputs = {tuple(result.hypotheses[0].tokens) for result in results}
-    assert len(outputs) >= 6
-    assert len({len(output) for output in outputs}) >= 2
+    assert len(outputs) >= 10
+    assert len({len(output) for output in outputs}) >= 4
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)

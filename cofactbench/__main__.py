@@ -1,0 +1,5 @@
+"""`python -m cofactbench`."""
+
+from cofactbench.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""The `cofactbench` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import logging
+import os
+import signal
+import sys
+from importlib import import_module
+
+import typer
+
+from cofactbench.errors import CofactError
+
+_COMMANDS = {
+    "run": "running:run",
+    "score": "running:score",
+    "train": "running:train",
+    "table": "showing:table",
+    "list": "showing:list_",
+}
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="A benchmark for factually consistent summarization.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name, target in _COMMANDS.items():
+        module, _, function = target.partition(":")
+        app.command(name)(getattr(import_module(f"{__name__}.{module}"), function))
+    return app
+
+
+class _ToConsole(logging.Handler):
+    """Prints above a progress bar, and never as markup."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from cofactbench.progress import console
+
+        console().print(self.format(record))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    from cofactbench_reports import ReportError
+
+    for package in ("cofactbench", "cofactbench_metrics", "cofactbench_baselines"):
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [_ToConsole()], False
+        logger.setLevel(logging.DEBUG if os.environ.get("COFACTBENCH_DEBUG") else logging.INFO)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        build_app()(arguments, prog_name="cofactbench")
+    except (CofactError, ReportError, OSError) as error:
+        logging.getLogger("cofactbench").debug("Raised here:", exc_info=True)
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,44 @@
+"""Writing a command's result, to stdout or to a file that appears whole."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cofactbench_reports as reports
+from cofactbench.data import write_atomic
+from cofactbench.errors import CofactError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cofactbench.results import Results
+
+
+def check_writable(*paths: Path | None) -> None:
+    """Refuse, before any long work, a file that could not be written."""
+    for path in filter(None, paths):
+        if path.is_dir():
+            raise CofactError(f"{path} is a folder. Name a file to write.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def show_table(table: reports.Table, format: str, output: Path | None) -> None:
+    text = reports.render(table, format, width=100 if output else shutil.get_terminal_size((100, 24)).columns)
+    if output:
+        write_atomic(output, text)
+    else:
+        sys.stdout.write(text)
+
+
+def show_frame(frame: pd.DataFrame, format: str, output: Path | None, caption: str = "") -> None:
+    show_table(reports.frame_table(frame, caption), format, output)
+
+
+def show_results(results: Results, format: str, output: Path | None, samples: Path | None) -> None:
+    show_table(results.table(), format, output)
+    if samples:
+        write_atomic(samples, "".join(json.dumps(item) + "\n" for item in results.items()))

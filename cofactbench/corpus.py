@@ -1,0 +1,112 @@
+"""A run's data: one dataset, where it comes from, and the examples to evaluate and train on."""
+
+import logging
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from cofactbench import registry
+from cofactbench.data import Dataset, has_split, load_split, subset, without_overlap
+from cofactbench.errors import CofactError
+from cofactbench.options import Options
+from cofactbench.records import Example
+from cofactbench.store import digest
+
+_HELD_OUT = 96
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Corpus:
+    dataset: Dataset
+    options: Options
+    path: str | None = None
+    """What `--data` puts in place of the dataset's own source."""
+    _splits: dict[str, list[Example]] = field(default_factory=dict)
+
+    def split(self, name: str) -> list[Example]:
+        if name not in self._splits:
+            examples = list(self.dataset.load(name))
+            if not examples or not all(isinstance(example, Example) for example in examples):
+                raise CofactError(
+                    f"The {name!r} split of {self.dataset.name} must be a list of Example, and not empty."
+                )
+            if len({example.id for example in examples}) < len(examples):
+                raise CofactError(f"The {name!r} split of {self.dataset.name} repeats an id.")
+            self._splits[name] = examples
+        return self._splits[name]
+
+    def has(self, name: str) -> bool:
+        if self.path:
+            return has_split(
+                self.path,
+                name,
+            )
+        try:
+            self.split(name)
+        except (CofactError, LookupError):
+            return False
+        return True
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        """Those to evaluate on, in the input's order."""
+        return subset(self.split(self.options.split), self.options.limit)
+
+    @property
+    def train(self) -> list[Example]:
+        return self._training[0]
+
+    @property
+    def held_out(self) -> list[Example]:
+        """A few examples on which training reports."""
+        return self._training[1]
+
+    @cached_property
+    def train_key(self) -> str:
+        return digest([digest(example.document, example.reference) for example in self.train])
+
+    @cached_property
+    def _training(self) -> tuple[list[Example], list[Example]]:
+        """Neither `--split` nor `--limit` changes these, and nor does the order of the files' rows."""
+        train = self._with_references("train")
+        if not train:
+            raise CofactError(f"Training needs references, and the train split of {self.dataset.name} has none.")
+        others = [example for name in ("validation", "test") if self.has(name) for example in self.split(name)]
+        train, leaked = without_overlap(train, others)
+        if leaked:
+            logger.warning("%d training articles are also in the validation or test split, and are left out.", leaked)
+        held_out = subset(self._with_references("validation"), _HELD_OUT) if self.has("validation") else []
+        if not held_out and (count := min(_HELD_OUT, len(train) // 10)):
+            held_out = subset(train, count)
+            train, _ = without_overlap(train, held_out)
+        if not train:
+            raise CofactError("Every training article is also in the validation or test split.")
+        chosen = subset(train, self.options.train_limit)
+        return sorted(chosen, key=lambda example: (example.document, example.reference)), held_out
+
+    def _with_references(self, name: str) -> list[Example]:
+        usable = [e for e in self.split(name) if e.document.strip() and e.reference and e.reference.strip()]
+        if usable and (count := len(self.split(name)) - len(usable)):
+            logger.warning("%d examples of the %s split lack a document or a reference, and are left out.", count, name)
+        return usable
+
+
+def corpora(options: Options) -> list[Corpus]:
+    """What `--dataset` and `--data` name. No data is read yet."""
+    if options.data is None:
+        return [Corpus(registry.find("dataset", name), options) for name in options.dataset or ["sample"]]
+    if not options.dataset:
+        name = Path(options.data).expanduser().resolve().stem or "data"
+        # A folder that happens to be called xsum is still the user's own corpus, with the general settings.
+        name = f"{name} (own)" if name.lower() in registry.names("dataset") else name
+        own = Dataset(name, name, partial(load_split, options.data, options=options.reading))
+        return [Corpus(own, options, options.data)]
+    found = []
+    for dataset in (registry.find("dataset", name) for name in options.dataset):
+        folder = Path(options.data).expanduser() / dataset.name
+        path = str(folder) if len(options.dataset) > 1 or folder.is_dir() else options.data
+        local = replace(dataset, load=partial(load_split, path, options=options.reading), note="")
+        found.append(Corpus(local, options, path))
+    return found

@@ -1,0 +1,112 @@
+"""A finished run: its frames, its table, and its summaries with their evidence."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+import cofactbench_reports as reports
+from cofactbench.errors import CofactError
+from cofactbench.store import Store
+
+_READ_AT_ONCE = 1024
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """`record` has every value and flag; texts and evidence stay in the store, under the record's keys."""
+
+    record: Mapping[str, Any]
+    store: Path
+    number: int
+
+    @classmethod
+    def load(cls, folder: Path, number: int | None = None) -> Self:
+        """A stored run: the latest, unless `number` names another."""
+        with closing(Store.existing(folder)) as store:
+            keys = {run[0]: run[3] for run in store.runs()}
+            if not keys:
+                raise CofactError(f"{folder} holds no finished run.")
+            number = max(keys) if number is None else number
+            if number not in keys:
+                raise CofactError(f"{folder} has no run {number}. `cofactbench list runs` shows those that it has.")
+            return cls(store.get([keys[number]])[keys[number]], folder, number)
+
+    @cached_property
+    def metrics(self) -> list[reports.MetricInfo]:
+        return [reports.MetricInfo(**metric["info"]) for metric in self.record["metrics"]]
+
+    @cached_property
+    def systems(self) -> list[reports.SystemInfo]:
+        return [reports.SystemInfo(**s | {"dependent_on": tuple(s["dependent_on"])}) for s in self.record["systems"]]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row per dataset, system, example and metric, on the metric's own scale. NaN is "does not apply"."""
+        several_seeds = len({row["seed"] for row in self.record["rows"]} - {None}) > 1
+        frames = [
+            pd.DataFrame(
+                {"dataset": row["dataset"], "system": row["system"], "id": row["ids"], "metric": name}
+                | {"value": pd.Series(row["scores"][name]["values"], dtype=float), "signature": metric["signature"]}
+                | {"flags": row["scores"][name]["flags"]}
+                | ({"seed": row["seed"] or 0} if several_seeds else {})
+            )
+            for row in self.record["rows"]
+            for metric in self.record["metrics"]
+            if (name := metric["info"]["name"]) in row["scores"]
+        ]
+        return pd.concat(frames, ignore_index=True)
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """One row per dataset, system and metric: the mean, its interval, n, the signature, and the paired test."""
+        return reports.summarize(self.scores, self.metrics, self.record["avg"], self.record["baseline"])
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """One row per system and example: the summary, and a column per metric."""
+        keys = ("dataset", "system", "id", "summary")
+        return pd.DataFrame([{key: item[key] for key in keys} | item["scores"] for item in self.items()])
+
+    def table(self) -> reports.Table:
+        record = self.record
+        arguments = record["avg"], record["baseline"], record["caption"], record["notes"]
+        return reports.results_table(self.scores, self.metrics, self.systems, *arguments)
+
+    def render(self, format: str = "text", width: int = 100) -> str:
+        """The table as text, json, csv, markdown or latex."""
+        return reports.render(self.table(), format, width=width)
+
+    def items(self, documents: bool = False) -> Iterator[dict[str, Any]]:
+        """Each system's examples in the input's order, with the summary, scores, flags and evidence."""
+        with closing(Store.existing(self.store)) as store:
+            for row in self.record["rows"]:
+                for start in range(0, len(row["ids"]), _READ_AT_ONCE):
+                    yield from self._items(store, row, range(len(row["ids"]))[start : start + _READ_AT_ONCE], documents)
+
+    def _items(self, store: Store, row: Mapping[str, Any], places: range, documents: bool) -> Iterator[dict[str, Any]]:
+        prefixes = {m["info"]["name"]: m["key"] for m in self.record["metrics"] if m["info"]["name"] in row["scores"]}
+        keys = [prefix + row["samples"][place] for prefix in prefixes.values() for place in places]
+        keys += [row[kind][place] for kind in ["summaries"] + ["examples"] * documents for place in places]
+        stored = store.get(keys)
+        for place in places:
+            text, flags, details = stored[row["summaries"][place]]
+            scores = {name: stored[prefix + row["samples"][place]] for name, prefix in prefixes.items()}
+            item = {"id": row["ids"][place], "system": row["system"], "dataset": row["dataset"], "seed": row["seed"]}
+            if documents:
+                document, references = stored[row["examples"][place]]
+                item |= {"document": document, "reference": next(iter(references), None)}
+            yield item | {
+                "summary": text,
+                "scores": {name: value for name, (value, _, _) in scores.items()},
+                "flags": {name: raised for name, (*_, raised) in ({"summary": [flags]} | scores).items() if raised},
+                "evidence": {name: evidence for name, (_, evidence, _) in scores.items() if evidence is not None},
+                "details": details,
+            }
+
+    def __repr__(self) -> str:
+        return self.render()

@@ -1,0 +1,1 @@
+"""From flags to a plan, and from the plan to summaries, scores and results."""

@@ -1,0 +1,142 @@
+"""Trained parts: finding them in the store or under `--trained`, training those that are missing, and exporting."""
+
+import json
+import logging
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cofactbench import hub, registry
+from cofactbench.backbone_system import BACKBONE_FLAG
+from cofactbench.errors import CofactError
+from cofactbench.store import digest
+from cofactbench.systems import Part, System
+from cofactbench.task import CHECKPOINT_FILE
+
+MANIFEST = "part.json"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class PlacedPart:
+    """A part with its key and its folder. A folder with a manifest is whole."""
+
+    system: System[Any]
+    part: Part
+
+    @cached_property
+    def given(self) -> Path | None:
+        """Its folder under `--trained`."""
+        trained = self.system.task.corpus.options.trained
+        if trained is None:
+            return None
+        places = [trained.expanduser() / place / self.part.name for place in (self.system.task.dataset, "")]
+        return next((folder for folder in places if (folder / MANIFEST).is_file()), None)
+
+    @cached_property
+    def key(self) -> str:
+        system, part, context = self.system, self.part, self.system.context
+        if self.given:
+            return hub.folder_hash(self.given, context.store, ("*",))
+        weights = [context.revision(name) for name in (self._backbone, *part.models) if name]
+        code = registry.code_hash("system", system.name)
+        data = system.task.corpus.train_key, system.task.seed, context.dtype_name
+        return digest("part", part.name, code, part.recipe, part.fits, weights, data)
+
+    @property
+    def folder(self) -> Path:
+        return self.given or self.system.context.store.part_folder(self.part.name, self.key)
+
+    @property
+    def ready(self) -> bool:
+        return (self.folder / MANIFEST).is_file()
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        try:
+            manifest = dict(json.loads((self.folder / MANIFEST).read_bytes()))
+            return manifest | {key: dict(manifest[key]) for key in ("fits", "report")}
+        except (ValueError, TypeError, KeyError) as error:
+            raise CofactError(f"{self.folder / MANIFEST} is damaged. Train the part again.") from error
+
+    def check(self) -> None:
+        """Refuse a part under `--trained` that is missing, or was made for another backbone or other settings."""
+        trained = self.system.task.corpus.options.trained
+        if trained is None:
+            return
+        if not self.given:
+            name = self.system.name
+            raise CofactError(f"--trained {trained} has no part {self.part.name!r}. `train {name} -o` writes it.")
+        manifest = self.manifest
+        for key, value in self.part.fits.items():
+            if (made_for := manifest["fits"].get(key)) != value:
+                raise CofactError(f"{self.given} was trained with {key}={made_for!r}, and this run has {value!r}.")
+        if manifest.get("backbone_weights") != self._backbone_weights():
+            raise CofactError(
+                f"{self.given} was trained on {manifest.get('backbone')}, whose weights are not those of "
+                f"{self._backbone}. Name that model with {BACKBONE_FLAG}."
+            )
+
+    def ensure(self) -> None:
+        """Train the part unless it is there. A second command that needs it waits for the first."""
+        if not self.ready:
+            from filelock import FileLock
+
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{self.folder}.lock"):
+                if not self.ready:
+                    self._train()
+        self.system.folders[self.part.name] = self.folder
+
+    def export(self, destination: Path) -> Path:
+        """Copy the part into `destination`, where it replaces only an earlier part."""
+        target, partial = destination / self.part.name, destination / f".{self.part.name}.partial"
+        shutil.rmtree(partial, ignore_errors=True)
+        shutil.copytree(self.folder, partial)
+        if (target / MANIFEST).is_file():
+            shutil.rmtree(target)
+        return partial.rename(target)
+
+    def _train(self) -> None:
+        from accelerate.utils import set_seed
+
+        from cofactbench.data import write_atomic
+
+        task = self.system.task
+        set_seed(task.seed)  # for the first weights of new layers
+        report = dict(self.part.train(self.folder))
+        manifest = {
+            "part": self.part.name,
+            "backbone": self._backbone,
+            "backbone_weights": self._backbone_weights(),
+            "dataset": task.dataset,
+            "seed": task.seed,
+            "recipe": self.part.recipe,
+            "fits": self.part.fits,
+            "report": report,
+        }
+        write_atomic(self.folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+        for file in self.folder.glob(f"{Path(CHECKPOINT_FILE).stem}.*"):
+            file.unlink()
+        logger.info("Trained %s. %s", self.part.name, describe_report(report))
+
+    @property
+    def _backbone(self) -> str | None:
+        return self.system.models().get(BACKBONE_FLAG)
+
+    def _backbone_weights(self) -> str | None:
+        return hub.weights_hash(hub.fetch(self._backbone), self.system.context.store) if self._backbone else None
+
+
+def describe_report(report: Mapping[str, Any]) -> str:
+    return "; ".join(f"{name}: {figure(value)}" for name, value in report.items())
+
+
+def figure(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(figure, value))
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
