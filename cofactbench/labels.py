@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -75,19 +75,24 @@ def read_labels(path: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> lis
     return rows
 
 
-def choose_rows(rows: Sequence[Judged], split: str, limit: int | None, name: str) -> tuple[list[Judged], list[Judged]]:
-    """The rows to evaluate, and the validation rows that may set a threshold: those of other documents.
+def choose_rows(
+    rows: Sequence[Judged], split: str, limit: int | None, name: str
+) -> Iterator[tuple[str, list[Judged], list[Judged]]]:
+    """Each dataset's name, its rows to evaluate, and the validation rows of other documents, which set a threshold.
 
     `split` may be `all`. Rows that name no split are test rows.
     """
     split = _split_name(split)
-    tested = [row for row in rows if split in ("all", row.split or "test")]
-    if not tested:
-        present = ", ".join(sorted({row.split or "test" for row in rows}))
-        raise CofactError(f"{name} has no rows in the split {split!r}. Choose with --split from: {present}, all.")
-    articles = {row.article for row in tested}
-    tuning = [r for r in rows if r.split == "validation" and r.label is not None and r.article not in articles]
-    return whole_documents(tested, limit), whole_documents(tuning, limit)
+    chosen = [row for row in rows if split in ("all", row.split or "test")]
+    if not chosen:
+        present = ", ".join([*sorted({row.split or "test" for row in rows}), "all"])
+        raise CofactError(f"{name} has no rows in the split {split!r}. Choose with --split from: {present}.")
+    articles, several = {row.article for row in chosen}, len({row.dataset for row in rows}) > 1
+    others = [r for r in rows if r.split == "validation" and r.label is not None and r.article not in articles]
+    for dataset in dict.fromkeys(row.dataset for row in chosen):
+        tested, tuning = ([row for row in part if row.dataset == dataset] for part in (chosen, others))
+        title = f"{name}/{dataset}" if several and dataset else name
+        yield title, whole_documents(tested, limit), whole_documents(tuning, limit)
 
 
 def whole_documents(rows: Sequence[Judged], limit: int | None) -> list[Judged]:
