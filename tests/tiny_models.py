@@ -1,27 +1,21 @@
 """Tiny random summarizers of each family, with a word-level tokenizer. Nothing is downloaded."""
 
+import copy
 import random
 from functools import cache
 
 import torch
 import transformers as tf
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from benchmarks.synthetic import SPECIAL, word_tokenizer
 from cofactbench.decoding.backbone import Backbone
 
 FAMILIES = ["pegasus", "bart", "t5", "flan-t5"]
-SPECIAL = ["<pad>", "</s>", "<s>", "<mask_2>", "<mask>", "<extra_id_0>", "<unk>"]
 WORDS = [f"w{number}" for number in range(150)]
 
 
 def tokenizer(family, words=WORDS):
-    core = Tokenizer(models.WordLevel({token: i for i, token in enumerate([*SPECIAL, *words])}, unk_token="<unk>"))
-    core.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    template = "<s> $A </s>" if family == "bart" else "$A </s>"
-    core.post_processor = processors.TemplateProcessing(single=template, special_tokens=[("<s>", 2), ("</s>", 1)])
-    return tf.PreTrainedTokenizerFast(
-        tokenizer_object=core, pad_token="<pad>", eos_token="</s>", bos_token="<s>", unk_token="<unk>"
-    )
+    return word_tokenizer(family, words)
 
 
 def new_model(family, seed=0, vocabulary=None):
@@ -86,3 +80,14 @@ def save(folder, family="bart", seed=0, words=WORDS):
 def documents(count, seed=0, longest=40):
     rng = random.Random(seed)
     return [" ".join(rng.choices(WORDS, k=rng.randint(3, longest))) for _ in range(count)]
+
+
+def other_decoder(original, seed=0, noise=0.1):
+    """A copy with the same encoder and embeddings and another decoder, as ICT leaves it."""
+    changed = copy.deepcopy(original)
+    torch.manual_seed(seed)
+    with torch.no_grad():
+        for name, parameter in changed.get_decoder().named_parameters():
+            if not name.startswith("embed_"):
+                parameter.add_(torch.randn_like(parameter) * noise)
+    return changed
