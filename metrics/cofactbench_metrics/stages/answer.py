@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from cofactbench import Context, digest
-from cofactbench_metrics.stages.tensors import collate, has_segments
+from cofactbench_metrics.stages.tensors import forward, has_segments
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,6 +17,7 @@ QA_MODEL = "deepset/roberta-base-squad2"
 Rule: TypeAlias = Literal["probabilities", "logits"]
 """How spans are ranked: as by transformers' former pipeline, which FactSumm calls, or as by the SQuAD script."""
 
+_CLASS = "AutoModelForQuestionAnswering"
 _WINDOW = 384
 _OVERLAP = 128
 _MAX_QUESTION = 64
@@ -50,11 +51,12 @@ class _Reader:
     def __init__(self, context: Context, model: str) -> None:
         self.context = context
         self.tokenizer = context.tokenizer(model)
-        self.network = context.model("AutoModelForQuestionAnswering", model)
+        self.logits = forward(context, _CLASS, model)
         # Where this tokenizer puts its special tokens, read off a pair of one token each.
         example = self.tokenizer("a", "a", return_token_type_ids=True)
         self.slots = [example.sequence_ids().index(side) for side in (0, 1)]
-        self.example = {key: example[key] for key in ("input_ids", "token_type_ids")[: 1 + has_segments(self.network)]}
+        keys = ("input_ids", "token_type_ids")[: 1 + has_segments(context.model(_CLASS, model))]
+        self.example = {key: example[key] for key in keys}
 
     def read(self, pairs: list[tuple[str, str]]) -> list[dict[str, str]]:
         """Each text is tokenized once, and only so many windows are in memory at a time."""
@@ -93,10 +95,8 @@ class _Reader:
 
     def _run(self, windows: list[_Window]) -> list[dict[str, Any]]:
         import numpy as np
-        import torch
 
-        output = self.network(**collate([window.row for window in windows], self.tokenizer, self.context))
-        logits = torch.stack([output.start_logits, output.end_logits], dim=1).float().cpu().numpy()
+        logits = self.logits([window.row for window in windows]).mT.cpu().numpy()
         found = []
         for window, both in zip(windows, logits, strict=True):
             kept = both[:, [0, *range(window.first, window.first + window.size)]]  # [2, 1 + size]: no answer, the text

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from cofactbench import Context, fetch
@@ -49,6 +49,25 @@ def collate(rows: Sequence[Row], tokenizer: Any, context: Context) -> dict[str, 
         for key in rows[0]
     }
     return batch | {"attention_mask": pad([[1] * len(row["input_ids"]) for row in rows], 0, context)}
+
+
+def forward(context: Context, auto_class: str, model: str) -> Callable[[Sequence[Row]], torch.Tensor]:
+    """From rows to float32 logits: a sequence classifier's, [rows, labels], or a span model's, [rows, longest, 2]."""
+    import torch
+
+    from cofactbench_metrics.stages import encoder
+
+    tokenizer, network = context.tokenizer(model), context.model(auto_class, model)
+
+    def plain(**batch: torch.Tensor) -> Any:
+        output = network(**batch)
+        return output.logits if "logits" in output else torch.stack([output.start_logits, output.end_logits], -1)
+
+    def load() -> Callable[..., torch.Tensor]:
+        return encoder.Encoder(network) if encoder.supported(network) else plain
+
+    run = context.shared(("encoder", auto_class, model), load)
+    return lambda rows: run(**collate(rows, tokenizer, context)).float()
 
 
 def lengths(rows: Sequence[Row]) -> list[int]:
