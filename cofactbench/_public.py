@@ -7,6 +7,8 @@ from cofactbench.api import table as table
 from cofactbench.api import train as train
 from cofactbench.backbone_system import BackboneSystem as BackboneSystem
 from cofactbench.backbone_system import SearchSettings as SearchSettings
+from cofactbench.checking import check as check
+from cofactbench.comparing import compare as compare
 from cofactbench.context import Context as Context
 from cofactbench.data import Dataset as Dataset
 from cofactbench.data import Output as Output
@@ -23,6 +25,7 @@ from cofactbench.decoding.batching import decode as decode
 from cofactbench.decoding.memory import Memory as Memory
 from cofactbench.decoding.options import Search as Search
 from cofactbench.decoding.plain import PlainScorer as PlainScorer
+from cofactbench.decoding.projection import Projection as Projection
 from cofactbench.decoding.scorer import Hypothesis as Hypothesis
 from cofactbench.decoding.scorer import Scorer as Scorer
 from cofactbench.decoding.scorer import Survivors as Survivors
@@ -32,11 +35,19 @@ from cofactbench.decorators import metric as metric
 from cofactbench.decorators import scorer as scorer
 from cofactbench.decorators import system as system
 from cofactbench.errors import CofactError as CofactError
+from cofactbench.exporting import export as export
+from cofactbench.exporting import read_export as read_export
+from cofactbench.hub import configuration as configuration
 from cofactbench.hub import fetch as fetch
 from cofactbench.listing import catalog as catalog
+from cofactbench.meta_evaluation import meta_eval as meta_eval
 from cofactbench.metrics import Metric as Metric
 from cofactbench.metrics import Scores as Scores
 from cofactbench.parsing import PARSER as PARSER
+from cofactbench.rating import human_tables as human_tables
+from cofactbench.rating import rating_pack as rating_pack
+from cofactbench.records import INPUT_CUT as INPUT_CUT
+from cofactbench.records import LENGTH_LIMIT as LENGTH_LIMIT
 from cofactbench.records import NOTHING_TO_CHECK as NOTHING_TO_CHECK
 from cofactbench.records import SOURCE_CUT as SOURCE_CUT
 from cofactbench.records import Example as Example
@@ -44,6 +55,7 @@ from cofactbench.records import Label as Label
 from cofactbench.records import Sample as Sample
 from cofactbench.records import Score as Score
 from cofactbench.records import Summary as Summary
+from cofactbench.reporting import report as report
 from cofactbench.results import Results as Results
 from cofactbench.runner.execution import IncompleteRunError as IncompleteRunError
 from cofactbench.settings import ModelName as ModelName
@@ -51,6 +63,9 @@ from cofactbench.settings import OptionalModelName as OptionalModelName
 from cofactbench.settings import Settings as Settings
 from cofactbench.store import Store as Store
 from cofactbench.store import digest as digest
+from cofactbench.studies import IncompleteStudyError as IncompleteStudyError
+from cofactbench.studies import study as study
+from cofactbench.study_results import StudyResults as StudyResults
 from cofactbench.systems import Part as Part
 from cofactbench.systems import System as System
 from cofactbench.task import Task as Task

@@ -48,15 +48,17 @@ S = TypeVar("S", bound=SearchSettings)
 class BackboneSystem(System[S]):
     """By default it decodes plainly. Override `scorer` for a new decoder, or `summarizer` for trained weights."""
 
-    settings_type = SearchSettings
+    settings_type: ClassVar[type[Settings]] = SearchSettings
     brings_backbone: ClassVar[bool] = True
     """Whether a run of it also has the `backbone` row."""
+    backbone_flag: ClassVar[str] = BACKBONE_FLAG
+    """What an error tells the user to change when the backbone cannot be had."""
 
     def __init__(self, settings: S, task: Task) -> None:
         super().__init__(settings, task)
         self.backbone_name = self.backbone_of(task)
         self.search = Search(**{field.name: getattr(settings, field.name) for field in fields(Search)})
-        positions = hub.configuration(self.backbone_name, BACKBONE_FLAG)[0].get("max_position_embeddings")
+        positions = hub.configuration(self.backbone_name, self.backbone_flag)[0].get("max_position_embeddings")
         for key in ("max_source_tokens", "max_new_tokens"):
             if positions and getattr(settings, key) > positions:
                 raise CofactError(
@@ -68,11 +70,18 @@ class BackboneSystem(System[S]):
         return task.backbone
 
     @classmethod
-    def defaults(cls, task: Task) -> dict[str, Any]:
+    def family_of(cls, task: Task) -> str:
+        """`pegasus`, `bart` or `t5`."""
         name = cls.backbone_of(task)
-        config, generation = hub.configuration(name, BACKBONE_FLAG)
-        if (family := config.get("model_type")) not in FAMILIES:
+        family: str = hub.configuration(name, cls.backbone_flag)[0].get("model_type", "nameless")
+        if family not in FAMILIES:
             raise CofactError(f"{name} is a {family} model, and {BACKBONE_FLAG} must be a PEGASUS, BART or T5 one.")
+        return family
+
+    @classmethod
+    def defaults(cls, task: Task) -> dict[str, Any]:
+        family = cls.family_of(task)
+        config, generation = hub.configuration(cls.backbone_of(task), cls.backbone_flag)
         defaults = {
             "num_beams": _BEAMS.get(task.dataset, 4),
             "max_new_tokens": 128 if task.dataset == "cnndm" else 64,

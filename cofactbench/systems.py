@@ -69,8 +69,9 @@ class System(ABC, Generic[S]):
         return False
 
     def models(self) -> dict[str, str]:
-        """The checkpoints that training or summarizing will load, by setting."""
-        return checkpoints(self.settings)
+        """The checkpoints that training or summarizing will load, by setting. `--trained` needs none of training's."""
+        trained = self.task.corpus.options.trained is not None
+        return {key: name for key, name in checkpoints(self.settings).items() if not (trained and "." in key)}
 
     def consulted(self) -> Sequence[str]:
         """The metrics that it asks through `Task.score`. Tables mark their columns as no independent evidence."""

@@ -29,7 +29,7 @@ class NegativeSettings(Settings):
     min_new_tokens: NonNegativeInt = 10
     max_new_tokens: PositiveInt = 60
     no_repeat_ngram_size: NonNegativeInt = 3
-    threshold: float = Field(0.21, gt=0, le=1)
+    threshold: float = Field(default=0.21, gt=0, le=1)
     """A name or number is doubtful if its first subword has a lower probability than this."""
 
     def search(self) -> Search:

@@ -1,0 +1,40 @@
+"""What CAD and PMI share: a second decoder that sees no document."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cofactbench import Scorer, Survivors
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from cofactbench import Backbone, Source
+
+
+class BlindContrast(Scorer):
+    """`combine` turns the logits given the document, and those given only the prompt, into scores."""
+
+    def __init__(self, backbone: Backbone, combine: Callable[[Tensor, Tensor], Tensor]) -> None:
+        super().__init__(backbone)
+        self.combine = combine
+
+    def admit(self, sources: Sequence[Source]) -> None:
+        from cofactbench import Branch
+
+        empty = self.backbone.encode(self.backbone.sources([""]))
+        blind = Branch(self.backbone.decoder, replace(empty, states=empty.states.repeat(len(sources), 1, 1)))
+        self.branches = self.backbone.branch(sources), blind
+
+    def step(self, tokens: Tensor, parents: Tensor) -> Tensor:
+        return self.combine(*(branch.logits(tokens, parents) for branch in self.branches))
+
+    def skip(self, tokens: Tensor, parents: Tensor) -> None:
+        for branch in self.branches:
+            branch.states(tokens, parents)
+
+    def retire(self, survivors: Survivors) -> None:
+        for branch in self.branches:
+            branch.retire(survivors)
