@@ -39,10 +39,7 @@ class Corpus:
 
     def has(self, name: str) -> bool:
         if self.path:
-            return has_split(
-                self.path,
-                name,
-            )
+            return has_split(self.path, name)
         try:
             self.split(name)
         except (CofactError, LookupError):

@@ -76,9 +76,9 @@ def build_settings(owner: str, settings_type: type[S], values: Mapping[str, Any]
     except ValidationError as error:
         first = error.errors()[0]
         path = [str(part) for part in first["loc"]]
-        key = next((k for size in range(len(path), 0, -1) if (k := ".".join(path[:size])) in fields), None)
+        blamed = next((k for size in range(len(path), 0, -1) if (k := ".".join(path[:size])) in fields), None)
         cause = first["msg"].removeprefix("Value error, ")
-        if key is None:
+        if blamed is None:
             raise CofactError(f"The settings of {owner} are not valid: {cause}.") from None
         given = "" if first["type"] == "missing" else f"={first['input']}"
-        raise CofactError(f"The setting {owner}.{key}{given} is not valid: {cause}.") from None
+        raise CofactError(f"The setting {owner}.{blamed}{given} is not valid: {cause}.") from None

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class PlainSettings(SearchSettings):
     temperature: PositiveFloat = 1.0
     """Divides the logits. 1 / (1 - alpha - beta) flattens them as CoFactSum does, with no counterfactual."""
-    irrelevant_share: float = Field(1.0, gt=0, le=1)
+    irrelevant_share: float = Field(default=1.0, gt=0, le=1)
     """Each cross-attention sees only this share of the source: the positions that it scores lowest."""
 
 

@@ -79,8 +79,8 @@ class Task:
         from cofactbench.progress import progress
         from cofactbench.training.loop import Recipe, train
 
-        given = {field.name: getattr(settings, field.name) for field in fields(Recipe) if field.name != "seed"}
-        recipe = Recipe(**given | {"steps": settings.steps_for(len(items)), "seed": self.seed})
+        given = settings.model_dump(include={field.name for field in fields(Recipe)} - {"steps", "seed"})
+        recipe = Recipe(**given, steps=settings.steps_for(len(items)), seed=self.seed)
         with progress(f"Training {title}", recipe.steps) as report:
 
             def show(step: int, figures: Mapping[str, float]) -> None:

@@ -59,7 +59,7 @@ def new_model(family, seed=0, vocabulary=None):
         ids = torch.randint(len(SPECIAL), config.vocab_size, (16, 12))
         logits = model.eval()(ids, decoder_input_ids=ids.flip(0)).logits
         winners = logits.argmax(-1).flatten().bincount().topk(3).indices
-        model.lm_head.weight[1] = model.lm_head.weight[winners].mean(0) * 1.5
+        model.lm_head.weight[1] = model.lm_head.weight[winners].mean(0) * (2.1 if family == "t5" else 1.5)
     model.set_attn_implementation("eager")
     return model.eval()
 

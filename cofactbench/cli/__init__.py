@@ -14,7 +14,14 @@ _COMMANDS = {
     "run": "running:run",
     "score": "running:score",
     "train": "running:train",
+    "study": "studying:study",
     "table": "showing:table",
+    "compare": "reporting:compare",
+    "report": "reporting:report",
+    "human": "reporting:human",
+    "export": "reporting:export",
+    "meta-eval": "meta_evaluating:meta_eval",
+    "check": "checking:check",
     "list": "showing:list_",
 }
 

@@ -15,7 +15,7 @@ class IctSettings(TrainingSettings):
     """The weight of the unlikelihood loss under the important tokens."""
     gamma: NonNegativeFloat = 1.0
     """The weight of the cross-entropy under the irrelevant tokens."""
-    lambda_: NonNegativeFloat = Field(0.01, alias="lambda")
+    lambda_: NonNegativeFloat = Field(default=0.01, alias="lambda")
     """The weight of the divergence between the two."""
 
 
@@ -25,11 +25,11 @@ class PredictorSettings(Settings):
 
 
 class CoFactSumSettings(SearchSettings):
-    alpha: float = Field(0.15, ge=0, le=1)
+    alpha: float = Field(default=0.15, ge=0, le=1)
     """The weight of ECM; 0 turns it off."""
-    beta: float = Field(0.15, ge=0, le=1)
+    beta: float = Field(default=0.15, ge=0, le=1)
     """The weight of ICT; 0 turns it off."""
-    rho: float = Field(0.1, gt=0, le=1)
+    rho: float = Field(default=0.1, gt=0, le=1)
     """The share of source tokens that count as important."""
     dda: bool = True
     """Whether a predictor sets the strength at each step. Without it the strength is 1."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -22,6 +23,17 @@ def as_bias(visible: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.zeros(visible.shape, dtype=dtype, device=visible.device).masked_fill_(~visible, -torch.inf)
 
 
+def dropout(x: Tensor, share: float, training: bool) -> Tensor:
+    """On a CPU the mask comes from NumPy's bits, seeded by torch, whose own sampler takes a fifth of a training step."""
+    if not training or not share:
+        return x
+    if x.device.type != "cpu":
+        return F.dropout(x, share)
+    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(x.numel() // 4 + 1).view(np.uint16)
+    kept = torch.from_numpy((bits[: x.numel()] >= round(share * 2**16)).view(np.uint8)).view(x.shape)
+    return (x * kept.to(x.dtype)).mul_(1 / (1 - share))
+
+
 @dataclass(frozen=True)
 class Heads:
     count: int
@@ -30,7 +42,7 @@ class Heads:
 
     def split(self, x: Tensor, parts: int = 1) -> tuple[Tensor, ...]:
         """[R, Q, parts * H * c] as `parts` views of [R, H, Q, c]."""
-        return x.unflatten(-1, (parts, self.count, -1)).permute(2, 0, 3, 1, 4).unbind()
+        return x.reshape(*x.shape[:2], parts, self.count, -1).permute(2, 0, 3, 1, 4).unbind()
 
     def scores(self, queries: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
         """Attention before the softmax: [R, H, Q, N], float32."""
@@ -38,9 +50,13 @@ class Heads:
         return scores if bias is None else scores + bias
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None, training: bool) -> Tensor:
-        mixed = F.scaled_dot_product_attention(
-            queries, keys, values, bias, self.dropout if training else 0.0, scale=self.scale
-        )
+        share = self.dropout if training else 0.0
+        if share and queries.device.type == "cpu":  # torch has no fused kernel for this, and would use float32
+            scores = (queries * self.scale) @ keys.mT
+            weights = (scores if bias is None else scores.add_(bias)).softmax(-1)
+            mixed = dropout(weights, share, training) @ values
+        else:
+            mixed = F.scaled_dot_product_attention(queries, keys, values, bias, share, scale=self.scale)
         return mixed.transpose(1, 2).flatten(2)
 
 
@@ -53,7 +69,7 @@ class FeedForward:
 
     def __call__(self, x: Tensor, training: bool) -> Tensor:
         hidden = self.up(x) if self.gate is None else self.up(x) * self.gate(x)
-        return self.down(F.dropout(hidden, self.dropout) if training else hidden)
+        return self.down(dropout(hidden, self.dropout, training))
 
 
 @dataclass(frozen=True)
@@ -99,5 +115,5 @@ class Layer:
 
     def _residual(self, x: Tensor, norm: Transform, block: Transform, training: bool) -> Tensor:
         update = block(norm(x) if self.norm_first else x)
-        x = x + (F.dropout(update, self.dropout) if training else update)
+        x = x + dropout(update, self.dropout, training)
         return x if self.norm_first else norm(x)

@@ -7,6 +7,18 @@ from typing import Any, Literal
 from cofactbench.errors import CofactError
 
 FAMILIES = ("pegasus", "bart", "t5")
+# What `generate` would apply to a greedy or beam search and ours does not, each with the value that turns it off.
+_OTHER_RULES = {
+    "repetition_penalty": 1,
+    "encoder_repetition_penalty": 1,
+    "encoder_no_repeat_ngram_size": 0,
+    "guidance_scale": 1,
+    "bad_words_ids": None,
+    "suppress_tokens": None,
+    "begin_suppress_tokens": None,
+    "sequence_bias": None,
+    "exponential_decay_length_penalty": None,
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,11 @@ class Search:
 
 def checkpoint_search(generation: Mapping[str, Any]) -> dict[str, Any]:
     """The search settings that a generation config sets, but for its beams and its sampling."""
+    if rules := [name for name, off in _OTHER_RULES.items() if generation.get(name) and generation[name] != off]:
+        raise CofactError(
+            f"The backbone's generation config sets {rules[0]}, which this search does not apply, so its summaries "
+            "would not be the checkpoint's own. Give --backbone a copy without that entry."
+        )
     names = ("length_penalty", "min_new_tokens", "max_new_tokens", "no_repeat_ngram_size", "early_stopping")
     # min_length and max_length count the decoder's start token.
     lengths = {f"{end}_new_tokens": n - 1 for end in ("min", "max") if (n := generation.get(f"{end}_length"))}

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from cofactbench.decoding.layers import KeysValues, Layer, Transform, as_bias
+from cofactbench.decoding.layers import KeysValues, Layer, Transform, as_bias, dropout
 from cofactbench.decoding.memory import Memory
 from cofactbench.hardware import batches
 
@@ -32,10 +32,10 @@ class Stack:
     """Whether layers are computed again in the backward pass, to save memory."""
 
     def _run(self, embeddings: Tensor, positions: Tensor, layer_calls: Sequence[Transform]) -> Tensor:
-        x = F.dropout(self.place(embeddings, positions), self.dropout, self.training)
+        x = dropout(self.place(embeddings, positions), self.dropout, self.training)
         for call in layer_calls:
             x = checkpoint(call, x, use_reentrant=False) if self.checkpointing and torch.is_grad_enabled() else call(x)
-        return F.dropout(self.finish(x), self.final_dropout, self.training)
+        return dropout(self.finish(x), self.final_dropout, self.training)
 
 
 class Encoder(Stack):
@@ -63,6 +63,8 @@ class Encoder(Stack):
             by_distance = self.distance_bias(torch.arange(1 - size, size, device=ids.device)).T.contiguous()
             relative = by_distance.unfold(1, size, 1).flip(1)[None].contiguous()
             bias = relative if bias is None else relative + bias
+        if bias is not None and torch.is_autocast_enabled(ids.device.type):  # once, and not in every layer
+            bias = bias.to(torch.get_autocast_dtype(ids.device.type))
         calls = [partial(layer, bias=bias, training=self.training) for layer in self.layers]
         return self._run(embeddings, torch.arange(size, device=ids.device), calls)
 

@@ -100,7 +100,7 @@ def _summarize(row: Row, store: Store) -> _Done:
         summaries, summary_keys = row.summaries(row.examples), row.keys(row.examples)
     pairs = zip(row.examples, summaries, strict=True)
     samples = [Sample(e.id, e.document, summary.text, e.reference, e.other_references) for e, summary in pairs]
-    record = {
+    record: dict[str, Any] = {
         "dataset": row.dataset,
         "system": row.name,
         "seed": seed_of(row),

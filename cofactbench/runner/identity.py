@@ -19,7 +19,7 @@ def model_flag(owner: str, key: str) -> str:
 
 
 def revisions(owner: str, models: Mapping[str, str], context: Context) -> dict[str, str]:
-    """Each checkpoint as `name@revision`, by setting."""
+    """What identifies each checkpoint's weights, by setting."""
     return {key: context.revision(name, model_flag(owner, key)) for key, name in models.items()}
 
 

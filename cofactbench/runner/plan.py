@@ -19,6 +19,7 @@ from cofactbench.runner.identity import model_flag
 from cofactbench.runner.rows import Row, SystemRow, given_rows, system_row
 from cofactbench.runner.scoring import build_metric, metric_class, metric_name
 from cofactbench.store import Store
+from cofactbench.systems import System
 from cofactbench.task import Task
 
 BASELINE = "backbone"
@@ -59,7 +60,7 @@ class Plan:
 
     def checkpoints(self) -> dict[str, str]:
         """Every model that the run may load, with the flag that chooses another."""
-        owners = [*(row.system for row in self.system_rows), *self.all_metrics()]
+        owners: list[System[Any] | Metric[Any]] = [*(row.system for row in self.system_rows), *self.all_metrics()]
         return {name: model_flag(owner.name, key) for owner in owners for key, name in owner.models().items()}
 
     @property
