@@ -51,7 +51,10 @@ class CoCo(Metric[CoCoSettings]):
     title = "CoCo"
     settings_type = CoCoSettings
     source = "Xie et al. 2021, Factual Consistency Evaluation for Text Summarization via Counterfactual Estimation"
-    departures = "A key word counts even with punctuation attached; the original drops those."
+    departures = (
+        "A key word counts even with punctuation attached; the original drops those. "
+        "A checkpoint with no weights for a mask, as bart-large-cnn is, hides words with its unknown token."
+    )
     bounds = (-1.0, 1.0)
     factuality = True
     needs_parser = True

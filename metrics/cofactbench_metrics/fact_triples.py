@@ -10,7 +10,7 @@ from cofactbench_metrics.stages.entail import COMPACT_NLI, label_order
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.open_triples import Triple, open_triples
 from cofactbench_metrics.stages.parse import Mention, entities, parse
-from cofactbench_metrics.stages.relate import NO_RELATION, classifies_pairs, relate
+from cofactbench_metrics.stages.relate import NO_RELATION, classifies_pairs, relate, types_allow
 from cofactbench_metrics.stages.text import sentences, word_set
 
 LUKE = "studio-ousia/luke-large-finetuned-tacred"
@@ -129,8 +129,14 @@ class ClosedTriples(_FactTriples[ClosedSettings]):
     def score(self, samples: list[Sample], context: Context) -> Scores:
         summaries = self._relate(context, _pairs(context, [claims(s.summary, s.document) for s in samples]))
         texts = [self._mentioning(sample.document, found) for sample, found in zip(samples, summaries, strict=True)]
+        any_types = classifies_pairs(self.settings.model)
+
+        def could_rival(triple: Triple, head: Mention, tail: Mention) -> bool:
+            allowed = any_types or types_allow(head, triple.relation, tail)
+            return allowed and self.settings.same(triple.subject, head.text)
+
         pairs = [
-            [(head, tail) for head, tail in group if any(self.settings.same(t.subject, head.text) for t in triples)]
+            [pair for pair in group if any(could_rival(triple, *pair) for triple in triples)]
             for group, triples in zip(_pairs(context, texts), summaries, strict=True)
         ]
         return self._scores(summaries, self._relate(context, pairs))

@@ -49,7 +49,8 @@ class QAFactEval(QuestionBased[QAFactEvalSettings]):
     source = "Fabbri et al. 2022, QAFactEval: Improved QA-Based Factual Consistency Evaluation for Summarization"
     departures = (
         "Its question and answer models are not on the Hub, so those of QAGS take their place, with greedy search. "
-        "The compact set adds cloze questions, asks the closest source sentences, and grades answers by entailment."
+        "The compact set adds cloze questions, asks single summary sentences and the closest source sentences, and "
+        "grades answers by entailment."
     )
 
     @property

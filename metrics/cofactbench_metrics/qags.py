@@ -26,7 +26,8 @@ class Qags(QuestionBased[QuestionSettings]):
     source = "Wang, Cho and Lewis 2020, as simplified in FactSumm 0.1.3"
     departures = (
         "Entities come from spaCy, not Flair. Marks between digits are kept, so 3.5 does not match 35. "
-        "The compact set has Flan-T5 write the questions, and asks them of the closest source sentences."
+        "The compact set has Flan-T5 write the questions, and asks them of single summary sentences and the closest "
+        "source sentences."
     )
 
     @property

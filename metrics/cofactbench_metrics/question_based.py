@@ -26,7 +26,7 @@ class QuestionSettings(Settings):
     qa_model: ModelName = QA_MODEL
     """Answers them. It must be trained on SQuAD 2.0 or the like, so that it can find no answer."""
     passage_words: NonNegativeInt = 0
-    """Ask the source sentences closest to the question's sentence, up to so many words. 0 asks the whole source."""
+    """Ask a question's own sentence, and so many words of the source closest to it. 0 asks both texts whole."""
 
 
 S = TypeVar("S", bound=QuestionSettings)
@@ -45,6 +45,7 @@ class Question(NamedTuple):
 
 
 class QuestionBased(Metric[S]):
+    version = "2"
     bounds = (0.0, 1.0)
     factuality = True
     needs_parser = True
@@ -68,7 +69,8 @@ class QuestionBased(Metric[S]):
         return grouped(lambda flat: self.ask_summary(flat, context), questions)
 
     def ask_summary(self, questions: Sequence[Question], context: Context) -> list[Question]:
-        answers = answer(context, self.settings.qa_model, [(q.text, q.summary) for q in questions], self.rule)
+        pairs = [(q.text, q.span.sentence if self.settings.passage_words else q.summary) for q in questions]
+        answers = answer(context, self.settings.qa_model, pairs, self.rule)
         return [question._replace(summary_answer=found) for question, found in zip(questions, answers, strict=True)]
 
     def ask_source(self, questions: Sequence[Question], context: Context) -> list[Question]:

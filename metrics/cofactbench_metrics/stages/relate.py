@@ -47,6 +47,11 @@ def classifies_pairs(model: str) -> bool:
     return read_config(model).get("model_type") == "luke"
 
 
+def types_allow(head: Mention, relation: str, tail: Mention) -> bool:
+    """Whether an entailment model would be asked about this relation between the two."""
+    return any((head.kind, relation) == (kind, name) and tail.kind in tails for kind, name, tails, _ in _STATEMENTS)
+
+
 def relate(context: Context, model: str, pairs: Sequence[tuple[Mention, Mention]]) -> list[str]:
     """The relation of each (head, tail) in their common sentence, or `NO_RELATION`."""
     return (_by_classifier if classifies_pairs(model) else _by_entailment)(context, model, pairs)
