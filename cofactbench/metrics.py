@@ -38,8 +38,7 @@ class Metric(ABC, Generic[S]):
     higher_is_better: ClassVar[bool | None] = True
     """`None` for a description, such as length, which has no best."""
     bounds: tuple[float, float] | None = None
-    percent: ClassVar[bool] = True
-    """Whether tables print it times 100."""
+    """The least and the greatest score."""
     factuality: ClassVar[bool] = False
     """A factuality metric never sees an empty summary or source: those get its worst value, and a flag."""
     needs_reference: bool = False
@@ -48,6 +47,11 @@ class Metric(ABC, Generic[S]):
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
+
+    @property
+    def percent(self) -> bool:
+        """Whether tables print it times 100: by default, if its bounds lie within -1 and 1."""
+        return self.bounds is not None and max(map(abs, self.bounds)) <= 1
 
     @property
     def label(self) -> Label | None:

@@ -11,25 +11,42 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, TypeAlias
 
+from cofactbench.data import Dataset
 from cofactbench.errors import CofactError, unknown
+from cofactbench.metrics import Metric
+from cofactbench.systems import System
 
 Kind: TypeAlias = Literal["metric", "system", "dataset"]
 
 _registered: dict[Kind, dict[str, Any]] = {"metric": {}, "system": {}, "dataset": {}}
 _code: dict[tuple[Kind, str], str] = {}
-_files: dict[Path, bytes] = {}
+_modules: dict[tuple[Kind, str], str] = {}
+"""Where each decorated component was defined."""
+_files: dict[Path, tuple[bytes, dict[tuple[Kind, str], Any]]] = {}
+"""Each loaded plugin file's text, and what it defined."""
+_BASES = {"metric": Metric, "system": System}
 
 logger = logging.getLogger(__name__)
 
 
+class BrokenPluginError(CofactError):
+    """A plugin file raised while it was run."""
+
+
 @cache
 def _installed(kind: Kind) -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group=f"cofactbench.{kind}s")}
+    """Another package's entry point never takes the place of a built-in one."""
+    points = list(entry_points(group=f"cofactbench.{kind}s"))
+    own = {point.name: point for point in points if _ours(point)}
+    return own | {point.name: point for point in points if point.name not in own}
+
+
+def _ours(point: EntryPoint | None) -> bool:
+    return point is not None and point.dist is not None and point.dist.name == "cofactbench"
 
 
 def _built_in(kind: Kind, name: str) -> bool:
-    point = _installed(kind).get(name)
-    return point is not None and point.dist is not None and point.dist.name == "cofactbench"
+    return _ours(_installed(kind).get(name.lower()))
 
 
 def names(kind: Kind) -> list[str]:
@@ -38,12 +55,14 @@ def names(kind: Kind) -> list[str]:
 
 def register(kind: Kind, name: str, component: Any, module: str) -> None:
     """A later definition of a name replaces an earlier one, as in a notebook, but never a built-in one."""
-    if not isinstance(name, str) or not name.strip() or set(name) & set(",=:|"):
+    if not name or name != name.strip() or set(name) & set(",=:|"):
         raise CofactError(f"A {kind} needs a name without , = : or |, as in @{kind}('mine'), and got {name!r}.")
     if _built_in(kind, name):
         raise CofactError(f"The {kind} {name!r} is built in. Give yours another name.")
+    if name in _registered[kind] and (earlier := _modules.get((kind, name), module)) != module:
+        logger.warning("The %s %r of %s replaces that of %s.", kind, name, _file_of(module), _file_of(earlier))
     _registered[kind][name] = component
-    _code[kind, name] = _module_hash(module)
+    _code[kind, name], _modules[kind, name] = _code_hash(module), module
 
 
 def canonical(kind: Kind, name: str) -> str:
@@ -64,54 +83,90 @@ def find(kind: Kind, name: str) -> Any:
         except Exception as error:
             raise CofactError(f"The {kind} {name!r} ({point.value}) failed to load: {describe(error)}") from error
         if name not in _registered[kind]:  # a decorator in its module may have registered it by now
+            _check_type(kind, name, component, point.value)
             if kind != "dataset":
                 component.name = name
             _registered[kind][name] = component
-            _code[kind, name] = "" if _built_in(kind, name) else _module_hash(point.module)
+            _code[kind, name] = "" if _ours(point) else _code_hash(point.module)
     return _registered[kind][name]
 
 
+def _check_type(kind: Kind, name: str, component: Any, target: str) -> None:
+    if kind == "dataset":
+        fits = isinstance(component, Dataset) and component.name == name
+    else:
+        fits = isinstance(component, type) and issubclass(component, _BASES[kind])
+    if not fits:
+        raise CofactError(
+            f"The entry point {target!r} is no {kind} named {name!r}. Decorate it with @{kind}({name!r})."
+        )
+
+
 def code_hash(kind: Kind, name: str) -> str:
-    """The hash of a plugin's file, so that an edit is never answered from the store. Built-ins go by `version`."""
+    """The hash of a plugin's code, so that an edit is never answered from the store. Built-ins go by `version`."""
     return _code.get((kind, name), "")
 
 
 def load_plugin(path: Path) -> None:
     """Run a plugin file. One that raises is named and left out, so that the others still work."""
+    try:
+        run_plugin(path)
+    except BrokenPluginError as error:
+        logger.warning("%s It is left out.", error)
+
+
+def run_plugin(path: Path) -> list[tuple[Kind, str]]:
+    """Run a plugin file, unless it is loaded as it is now, and return what it defines."""
     file = path.expanduser().resolve()
     if not file.is_file():
         raise CofactError(f"The plugin {path} is not a file.")
-    source = file.read_bytes()
-    if _files.get(file) == source:
+    source, (earlier, defined) = file.read_bytes(), _files.pop(file, (None, {}))
+    standing = {(kind, name): c for (kind, name), c in defined.items() if _registered[kind].get(name) is c}
+    if source == earlier and standing == defined:
         logger.info("The plugin %s is already loaded.", path)
-        return
+    else:
+        for kind, name in standing:  # even if the new text fails, the old one must not answer for it
+            del _registered[kind][name]
+        defined = _execute(source, file, path)
+    _files[file] = source, defined
+    return list(defined)
+
+
+def _execute(source: bytes, file: Path, path: Path) -> dict[tuple[Kind, str], Any]:
     name = f"cofactbench_plugin_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(file)
-    before = {kind: dict(components) for kind, components in _registered.items()}, dict(_code)
+    before, code = {kind: dict(components) for kind, components in _registered.items()}, dict(_code)
     try:
         exec(compile(source, file, "exec", dont_inherit=True), module.__dict__)  # no cached bytecode, which goes stale
     except (Exception, SystemExit) as error:
-        _registered.update(before[0])
-        _code.update(before[1])
-        logger.warning("The plugin %s failed to load, and is left out: %s", path, describe(error))
-    else:
-        _files[file] = source
+        _registered.update(before)
+        _code.update(code)
+        raise BrokenPluginError(f"The plugin {path} failed to load: {describe(error).rstrip('.')}.") from error
+    now = ((kind, key, component) for kind, found in _registered.items() for key, component in found.items())
+    return {(kind, key): component for kind, key, component in now if before[kind].get(key) is not component}
 
 
 def describe(error: BaseException) -> str:
     """An error as one line. One that we did not foresee says where it was raised."""
     if isinstance(error, CofactError):
         return str(error)
+    if isinstance(error, SyntaxError):  # its text has the place
+        return f"{type(error).__name__}: {error}"
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if "site-packages" not in frame.filename] or frames
     where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{where}"
 
 
-def _module_hash(module: str) -> str:
-    """Code with no file, as in a notebook, counts as new each time it is defined."""
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if file is None or not Path(file).is_file():
+def _file_of(module: str) -> str:
+    return getattr(sys.modules.get(module), "__file__", None) or f"<{module}>"
+
+
+def _code_hash(module: str) -> str:
+    """Of a module's file, or of its whole package. Code with no file, as in a notebook, is new each time."""
+    file, top = Path(_file_of(module)), Path(_file_of(module.partition(".")[0]))
+    if not file.is_file():
         return uuid.uuid4().hex[:12]
-    return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:12]
+    files = sorted(top.parent.rglob("*.py")) if top.name == "__init__.py" else [file]
+    return hashlib.sha256(b"\0".join(each.read_bytes() for each in files)).hexdigest()[:12]

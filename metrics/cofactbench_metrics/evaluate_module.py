@@ -31,7 +31,6 @@ class EvaluateModule(Metric[EvaluateSettings]):
     argument = "module"
     departures = "The mean is over summaries, so a corpus-level metric such as BLEU differs from its corpus figure."
     higher_is_better = None
-    percent = False
     needs_reference = True
 
     def __init__(self, settings: EvaluateSettings) -> None:

@@ -62,7 +62,6 @@ class Density(_Fragments):
     """Mean length of the copied fragment that a token of the summary lies in."""
 
     title = "Density"
-    percent = False
     power = 2
 
 
@@ -71,7 +70,6 @@ class Length(Metric[Settings]):
 
     title = "Words"
     higher_is_better = None
-    percent = False
 
     def score(self, samples: list[Sample], context: Context) -> Scores:
         counts = [sum(any(map(str.isalnum, word)) for word in sample.summary.split()) for sample in samples]

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cofactbench.decoding.projection import Projection
+from cofactbench import Projection
 
 
 def supported(network: Any) -> bool:
