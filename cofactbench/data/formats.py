@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from cofactbench.data.columns import Columns, RowError
 from cofactbench.data.json_rows import json_rows
-from cofactbench.data.limits import HEADER_ROWS, LINE_TOO_LONG, MAX_LINE
+from cofactbench.data.limits import HEADER_ROWS, LINE_TOO_LONG, MAX_LINE, MAX_SHEET_ROWS
 from cofactbench.data.tables import Rows, find_separator, separated_rows, workbook_rows
 
 _JSON = (".jsonl", ".json", ".ndjson")
@@ -88,6 +88,8 @@ def _text_rows(stream: TextIO, suffix: str, columns: Columns, bare: str | None) 
         head.append(line.removeprefix("\ufeff"))
         if head[-1].strip() or len(line) > MAX_LINE:
             break
+        if len(head) > MAX_SHEET_ROWS:
+            raise RowError(None, f"it begins with more than {MAX_SHEET_ROWS:,} empty lines, which is the limit")
     start = "".join(head)
     if "\0" in start:
         raise UnicodeError
@@ -113,7 +115,11 @@ def _arrow_batches(path: Path) -> Iterator[Any]:
         from pyarrow.parquet import ParquetFile
 
         with path.open("rb") as stream:
-            yield from ParquetFile(stream).iter_batches(_BATCH)
+            file = ParquetFile(stream)
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            if any(group.total_byte_size > MAX_LINE * max(group.num_rows, 1) for group in groups):
+                raise RowError(None, f"unpacked, a row has more than {MAX_LINE:,} bytes, which is the limit")
+            yield from file.iter_batches(_BATCH)
 
 
 def dataset_batches(dataset: Any) -> Iterator[Any]:

@@ -147,6 +147,8 @@ def _reading(source: str, encoding: str) -> Iterator[None]:
     except UnicodeError as error:
         cause = f"it is not {encoding} text. Name its encoding with --encoding, such as cp1252 or utf-16"
         raise _error(source, None, cause) from error
+    except MemoryError:
+        raise _error(source, None, "it does not fit in memory") from None
     except FileNotFoundError as error:
         raise _error(source, None, "there is no such file") from error
     except (OSError, EOFError, zlib.error) as error:

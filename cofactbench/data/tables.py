@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from zipfile import ZipFile
 
 from cofactbench.data.columns import Columns, RowError, listing
-from cofactbench.data.limits import HEADER_ROWS, MAX_COLUMNS, MAX_TEXT, MAX_WHOLE, TOO_LONG
+from cofactbench.data.limits import HEADER_ROWS, MAX_CELLS, MAX_COLUMNS, MAX_SHEET_ROWS, MAX_TEXT, MAX_WHOLE, TOO_LONG
 
 Rows: TypeAlias = Iterator[tuple[int, dict[str, Any]]]
 
@@ -129,7 +129,8 @@ def workbook_rows(path: Path, columns: Columns) -> Rows:
 def _sheets(path: Path, *, formulas: bool) -> dict[str, list[tuple[Any, ...]]]:
     from openpyxl import load_workbook
 
-    sheets = {}
+    sheets: dict[str, list[tuple[Any, ...]]] = {}
+    cells = 0
     with (
         warnings.catch_warnings(action="ignore"),  # it warns of the styles that it drops
         path.open("rb") as stream,
@@ -138,8 +139,13 @@ def _sheets(path: Path, *, formulas: bool) -> dict[str, list[tuple[Any, ...]]]:
         for sheet in book.worksheets:
             if sheet.sheet_state == "visible":
                 sheet.reset_dimensions()  # some programs state a wrong size, which would cut the sheet
-                sheets[sheet.title] = [tuple(map(_unescaped, cells)) for cells in sheet.values]
-    return sheets
+                grid = sheets[sheet.title] = []
+                for values in sheet.values:  # openpyxl fills the gaps, so one far cell makes a small file huge
+                    grid.append(values)
+                    if (cells := cells + len(values)) > MAX_CELLS or len(grid) > MAX_SHEET_ROWS:
+                        limit = f"{MAX_CELLS:,} cells" if cells > MAX_CELLS else f"{MAX_SHEET_ROWS:,} rows"
+                        raise RowError(len(grid), f"the workbook has more than {limit}, which is the limit")
+    return {title: [tuple(map(_unescaped, values)) for values in grid] for title, grid in sheets.items()}
 
 
 def _unescaped(cell: Any) -> Any:

@@ -7,7 +7,7 @@ from cofactbench import Context
 from cofactbench_metrics.stages.entail import entail
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.parse import Mention
-from cofactbench_metrics.stages.tensors import lengths, read_config
+from cofactbench_metrics.stages.tensors import finite, lengths, read_config
 
 NO_RELATION = "no_relation"
 
@@ -63,7 +63,8 @@ def _by_classifier(context: Context, model: str, pairs: Sequence[tuple[Mention, 
 
         def run(rows: list[Any]) -> list[str]:
             batch = tokenizer.pad(rows, return_tensors="pt").to(context.device)
-            return [network.config.id2label[label] for label in network(**batch).logits.argmax(-1).tolist()]
+            labels = finite(network(**batch).logits, model).argmax(-1)
+            return [network.config.id2label[label] for label in labels.tolist()]
 
         rows = [dict(tokenizer(sentence, entity_spans=spans)) for sentence, spans in new]
         fitting = [row for row in rows if len(row["input_ids"]) <= 512]

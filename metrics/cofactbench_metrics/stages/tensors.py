@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from cofactbench import Context, fetch
+from cofactbench import CofactError, Context, fetch
 
 if TYPE_CHECKING:
     import torch
@@ -67,7 +67,14 @@ def forward(context: Context, auto_class: str, model: str) -> Callable[[Sequence
         return encoder.Encoder(network) if encoder.supported(network) else plain
 
     run = context.shared(("encoder", auto_class, model), load)
-    return lambda rows: run(**collate(rows, tokenizer, context)).float()
+    return lambda rows: finite(run(**collate(rows, tokenizer, context)).float(), model)
+
+
+def finite(logits: torch.Tensor, model: str) -> torch.Tensor:
+    """The best of some NaNs would pass for an answer or a label."""
+    if not logits.isfinite().all():
+        raise CofactError(f"The output of {model} is not a number, so its weights are probably damaged.")
+    return logits
 
 
 def lengths(rows: Sequence[Row]) -> list[int]:
