@@ -69,7 +69,10 @@ from cofactbench.study_results import StudyResults as StudyResults
 from cofactbench.systems import Part as Part
 from cofactbench.systems import System as System
 from cofactbench.task import Task as Task
+from cofactbench.training.forcing import Forced as Forced
+from cofactbench.training.forcing import force_together as force_together
 from cofactbench.training.negatives import NegativeSettings as NegativeSettings
 from cofactbench.training.negatives import low_confidence_negatives as low_confidence_negatives
 from cofactbench.training.negatives import negative_defaults as negative_defaults
 from cofactbench.training.settings import TrainingSettings as TrainingSettings
+from cofactbench.training.student import Student as Student
