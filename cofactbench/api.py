@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -18,6 +19,7 @@ from cofactbench.runner.parts import MANIFEST
 from cofactbench.runner.plan import Plan, Planner, opened, plan_run
 from cofactbench.runner.preview import preview
 from cofactbench.runner.rows import Row, given_row, given_rows
+from cofactbench.team import team
 
 Names: TypeAlias = str | Sequence[str]
 File: TypeAlias = str | PathLike[str]
@@ -90,7 +92,8 @@ def train(system: Names, output: File | None = None, **flags: Any) -> pd.DataFra
         for (row, placed), folder in zip(parts, folders, strict=True):
             placed.ensure()
             context.release()
-            report = placed.manifest["report"] | {"folder": str(placed.export(folder) if output else placed.folder)}
+            place = team().decide(partial(placed.export, folder)) if output else placed.folder
+            report = placed.manifest["report"] | {"folder": str(place)}
             figures += [(row.dataset, row.name, placed.part.name, *item) for item in report.items()]
     return pd.DataFrame(figures, columns=["dataset", "system", "part", "figure", "value"])
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cofactbench import hub, parsing
 from cofactbench.store import Store, digest
+from cofactbench.team import team
 
 if TYPE_CHECKING:
     import torch
@@ -35,7 +36,7 @@ class Context:
     def device(self) -> torch.device:
         from cofactbench.hardware import choose_device
 
-        return choose_device(self._device)
+        return choose_device(self._device, team().gpu)
 
     @cached_property
     def dtype_name(self) -> str:
@@ -67,10 +68,12 @@ class Context:
         value: T = self._loaded[key]
         return value
 
-    def release(self) -> None:
-        """Let go of every loaded model."""
-        if self._loaded:
-            self._loaded.clear()
+    def release(self, keep: Collection[str] = ()) -> None:
+        """Let go of everything loaded, but for what has one of these checkpoints in its key."""
+        needed = {key for key in self._loaded if isinstance(key, tuple) and any(part in keep for part in key)}
+        for key in (unneeded := self._loaded.keys() - needed):
+            del self._loaded[key]
+        if unneeded:
             gc.collect()
 
     def tokenizer(self, name: str) -> Any:
@@ -114,7 +117,7 @@ class Context:
         """
         prefix = digest(stage, [self.revision(name) for name in models], self.dtype_name if models else None)
         keys = [digest(prefix, item) for item in inputs]
-        missing = self.store.missing(keys)
+        missing = self.missing(keys) if title else self.store.missing(keys)
         new = {key: item for key, item in zip(keys, inputs, strict=True) if key in missing}
         if new and title:
             by_length = dict(sorted(new.items(), key=lambda entry: -len(str(entry[1]))))
@@ -124,16 +127,23 @@ class Context:
         values = self.store.get(keys)
         return [values[key] for key in keys]
 
+    def missing(self, keys: Sequence[str]) -> set[str]:
+        """The keys that the store lacks, the same in every process."""
+        return team().decide(lambda: self.store.missing(keys))
+
     def fill(self, title: str, work: Mapping[str, T], compute: Callable[[list[T]], Sequence[Any]], size: int) -> None:
-        """Store `compute` of each item under its key, `size` at a time and in order."""
+        """Store `compute` of each item under its key, `size` at a time and in order. The processes share the work."""
         from cofactbench.progress import progress
 
-        keys = list(work)
+        keys, processes = list(work), team().size
+        size = min(size, -(-len(keys) // processes))
+        chunks = team().share([keys[start : start + size] for start in range(0, len(keys), size)])
         with progress(title, len(keys)) as report:
-            for start in range(0, len(keys), size):
-                chunk = keys[start : start + size]
-                self.store.put(dict(zip(chunk, compute([work[key] for key in chunk]), strict=True)))
-                report(start + len(chunk))
+            with team().alone():
+                for count, chunk in enumerate(chunks, 1):
+                    self.store.put(dict(zip(chunk, compute([work[key] for key in chunk]), strict=True)))
+                    report(min(count * size * processes, len(keys)))
+            team().exchange(None)
 
     @property
     def chunk_size(self) -> int:

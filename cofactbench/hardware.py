@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import TypeVar
 
 import torch
@@ -14,9 +15,12 @@ R = TypeVar("R")
 logger = logging.getLogger(__name__)
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, gpu: int | None = None) -> torch.device:
+    """`gpu` is this process's own, where a launcher started several."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and gpu is not None:
+        name = f"cuda:{gpu}"
     try:
         device = torch.device(name.lower())
     except RuntimeError:
@@ -25,7 +29,15 @@ def choose_device(name: str) -> torch.device:
         raise CofactError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N.")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise CofactError(f"--device {name} needs a GPU, and torch sees {torch.cuda.device_count()}. Use --device cpu.")
+    if device.type == "cuda" and device.index is not None:
+        torch.cuda.set_device(device)
     return device
+
+
+@cache
+def has_amx() -> bool:
+    """Whether the CPU has Intel's matrix units."""
+    return bool(torch.cpu.get_capabilities().get("amx_bf16"))
 
 
 def native_dtype(device: torch.device) -> str:
@@ -33,8 +45,7 @@ def native_dtype(device: torch.device) -> str:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        capabilities = torch.cpu.get_capabilities()
-        native = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+        native = has_amx() or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return "bfloat16" if native else "float32"
 
 
@@ -53,16 +64,23 @@ def batches(lengths: Sequence[int], most: int, tokens: int) -> Iterator[list[int
         start += size
 
 
+def halved(size: int, error: Exception) -> int:
+    """The next batch size to try after `error`, which is raised again unless it says that memory ran out."""
+    if not out_of_memory(error):
+        raise error
+    if size == 1:
+        raise CofactError(
+            "Out of memory with a batch of one. Use fewer beams or tokens, `checkpointing` in training, or more memory."
+        ) from None
+    logger.info("Out of memory with a batch of %d; trying halves.", size)
+    return size // 2
+
+
 def halving(run: Callable[[list[T]], Sequence[R]], items: list[T]) -> list[R]:
     """`run(items)`, in halves for as long as it runs out of memory."""
     try:
         return list(run(items))
     except (RuntimeError, MemoryError) as error:
-        if not out_of_memory(error):
-            raise
-        if len(items) == 1:
-            raise CofactError("Out of memory with a batch of one. Use fewer beams, or a larger device.") from None
+        half = halved(len(items), error)
     # Outside the handler, whose traceback still holds the failed batch's tensors.
-    logger.info("Out of memory with a batch of %d; trying halves.", len(items))
-    half = len(items) // 2
     return halving(run, items[:half]) + halving(run, items[half:])

@@ -31,7 +31,7 @@ def local_folder(name: str) -> Path | None:
             return None
         folder = Path(config).parent
         # Other programs fill the same cache, and may have taken only the configuration or the tokenizer.
-        if not _has(folder, _WEIGHTS) or not _has(folder, ("tokenizer.json", "vocab.*", "*.model")):
+        if not _has(folder, _WEIGHTS) or not _has(folder, ("tokenizer.json", "vocab*", "*.model")):
             return None
     return folder
 

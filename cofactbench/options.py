@@ -1,5 +1,6 @@
 """The flags that commands share. The Python API takes the same, as keywords."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -26,6 +27,14 @@ def _pairs(value: Any) -> Any:
     if broken := [item for item in items if "=" not in item]:
         raise ValueError(f"{broken[0]!r} is not of the form key=value")
     return {key.strip(): text for key, _, text in (item.partition("=") for item in items)}
+
+
+def _shard(value: Any) -> tuple[int, int]:
+    """Job arrays count from 0 or from 1, so shard 0 is shard N, and either range covers every example."""
+    found = re.fullmatch(r" *(\d{1,9}) */ *(\d{1,9}) *", value if isinstance(value, str) else "")
+    if not found or not int(found[1]) <= int(found[2]) > 0:
+        raise ValueError("it must be I/N, such as 2/8, with I at most N")
+    return int(found[1]) or int(found[2]), int(found[2])
 
 
 _Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
@@ -67,6 +76,8 @@ class Options(Settings):
     """Inputs per model call. Default: auto."""
     store: Path = Path("cofactbench-store")
     """The folder for summaries, scores and trained parts."""
+    shard: Annotated[tuple[int, int] | None, BeforeValidator(_shard)] = None
+    """I/N: only the I-th of N parts of the examples, into a store of its own inside --store. See `merge`."""
     encoding: str = "utf-8"
     """Of the text files that are read."""
     column: Annotated[dict[str, str], BeforeValidator(_pairs)] = Field(default_factory=dict)

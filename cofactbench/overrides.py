@@ -22,13 +22,18 @@ def setting_fields(settings_type: type[Settings], prefix: str = "") -> Iterator[
             yield key, field
 
 
+def full_key(owner: str, key: str) -> str:
+    """How `--set` names a setting beyond doubt."""
+    return key if key.startswith(f"{owner}.") else f"{owner}.{key}"
+
+
 def route(
     given: Mapping[str, Any], owners: Mapping[str, type[Settings]], shared_by: type[Settings] | None = None
 ) -> dict[str, dict[str, Any]]:
     """Each owner's settings among `given`.
 
     `owner.key` goes to that owner, and wins. A bare key of `shared_by` goes to every owner derived from that class.
-    Any other bare key must have exactly one owner.
+    Any other bare key must have exactly one owner, and may leave out a nested class: `steps` for `ict.steps`.
     """
     keys = {owner: dict(setting_fields(settings_type)) for owner, settings_type in owners.items()}
     qualified = {f"{owner}.{key}": (owner, key) for owner in keys for key in keys[owner]}
@@ -42,8 +47,13 @@ def route(
         if shared_by and key in shared_by.model_fields:
             holders = [owner for owner in holders if issubclass(owners[owner], shared_by)] or holders
         elif len(holders) > 1:
-            choices = ", ".join(f"{owner}.{key}" for owner in holders)
+            choices = ", ".join(full_key(owner, key) for owner in holders)
             raise CofactError(f"The setting {key!r} is ambiguous. Use one of: {choices}.")
+        if not holders and (nested := [(o, own) for o, own in qualified.values() if own.endswith(f".{key}")]):
+            if len(nested) > 1:
+                choices = ", ".join(full_key(*each) for each in nested)
+                raise CofactError(f"The setting {key!r} is ambiguous. Use one of: {choices}.")
+            holders, key = [nested[0][0]], nested[0][1]
         if not holders:
             bare = {own_key for _, own_key in qualified.values()}
             if not bare:
@@ -81,4 +91,4 @@ def build_settings(owner: str, settings_type: type[S], values: Mapping[str, Any]
         if blamed is None:
             raise CofactError(f"The settings of {owner} are not valid: {cause}.") from None
         given = "" if first["type"] == "missing" else f"={first['input']}"
-        raise CofactError(f"The setting {owner}.{blamed}{given} is not valid: {cause}.") from None
+        raise CofactError(f"The setting {full_key(owner, blamed)}{given} is not valid: {cause}.") from None

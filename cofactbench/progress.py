@@ -10,6 +10,8 @@ from typing import Protocol
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from cofactbench.team import team
+
 _SECONDS_BETWEEN_LINES = 30
 
 logger = logging.getLogger(__name__)
@@ -28,8 +30,9 @@ def console() -> Console:
 def progress(title: str, total: int) -> Iterator[Report]:
     """Yields a function to call with the amount done so far."""
     columns = [TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()]
+    shown = console().is_terminal and team().leads
     began = logged = time.monotonic()
-    with Progress(*columns, console=console(), transient=True, disable=not console().is_terminal) as bar:
+    with Progress(*columns, console=console(), transient=True, disable=not shown) as bar:
         task = bar.add_task(title, total=total)
 
         def report(done: int, note: str = "") -> None:

@@ -34,8 +34,9 @@ class Store:
     The rollback journal is kept, because SQLite's write-ahead log does not work on network disks.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, parts: Path | None = None) -> None:
+        """`parts` is another store's folder, whose trained parts this one shares."""
+        self.folder, self._parts = folder, (parts or folder) / "parts"
         self.path = folder / _FILE
         with self._errors():
             folder.mkdir(parents=True, exist_ok=True)
@@ -54,10 +55,14 @@ class Store:
                 "Upgrade cofactbench, or name another folder with --store."
             )
 
+    @staticmethod
+    def lies_in(folder: Path) -> bool:
+        return (folder / _FILE).is_file()
+
     @classmethod
     def existing(cls, folder: Path) -> Self:
         """For commands that only read: a mistyped folder is an error, and is not created."""
-        if not (folder / _FILE).is_file():
+        if not cls.lies_in(folder):
             raise CofactError(f"There is no store in {folder}. Run something first, or name the folder with --store.")
         return cls(folder)
 
@@ -87,8 +92,17 @@ class Store:
         with self._errors():
             return {key for (key,) in self._db.execute(query, [json.dumps(list(keys))])}
 
+    def absorb(self, folder: Path) -> None:
+        """Add the entries of the store in `folder`."""
+        with self._errors():
+            self._db.execute("ATTACH ? AS other", [str(folder.absolute() / _FILE)])
+            try:  # one statement is one transaction, which takes no write lock on the other store
+                self._db.execute("INSERT OR IGNORE INTO entries SELECT * FROM other.entries")
+            finally:
+                self._db.execute("DETACH other")
+
     def part_folder(self, name: str, key: str) -> Path:
-        return self.folder / "parts" / f"{name}-{key}"
+        return self._parts / f"{name}-{key}"
 
     def add_run(self, title: str, record: Mapping[str, Any]) -> int:
         """Note a finished run, and return its number."""

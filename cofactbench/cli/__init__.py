@@ -1,14 +1,17 @@
 """The `cofactbench` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
 import logging
 import os
 import signal
 import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 
 import typer
 
 from cofactbench.errors import CofactError
+from cofactbench.team import team
 
 _COMMANDS = {
     "run": "running:run",
@@ -16,10 +19,11 @@ _COMMANDS = {
     "train": "running:train",
     "study": "studying:study",
     "table": "showing:table",
-    "compare": "reporting:compare",
+    "compare": "comparing:compare",
     "report": "reporting:report",
-    "human": "reporting:human",
+    "human": "rating:human",
     "export": "reporting:export",
+    "merge": "running:merge",
     "meta-eval": "meta_evaluating:meta_eval",
     "check": "checking:check",
     "list": "showing:list_",
@@ -36,7 +40,11 @@ def build_app() -> typer.Typer:
     )
     for name, target in _COMMANDS.items():
         module, _, function = target.partition(":")
-        app.command(name)(getattr(import_module(f"{__name__}.{module}"), function))
+        command = getattr(import_module(f"{__name__}.{module}"), function)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 
@@ -52,13 +60,15 @@ class _ToConsole(logging.Handler):
 def main(arguments: list[str] | None = None) -> None:
     from cofactbench_reports import ReportError
 
+    level = logging.INFO if team().leads else logging.ERROR
     for package in ("cofactbench", "cofactbench_metrics", "cofactbench_baselines"):
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_ToConsole()], False
-        logger.setLevel(logging.DEBUG if os.environ.get("COFACTBENCH_DEBUG") else logging.INFO)
+        logger.setLevel(logging.DEBUG if os.environ.get("COFACTBENCH_DEBUG") else level)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        build_app()(arguments, prog_name="cofactbench")
+        with redirect_stdout(sys.stdout if team().leads else io.StringIO()):
+            build_app()(arguments, prog_name="cofactbench")
     except (CofactError, ReportError, OSError) as error:
         logging.getLogger("cofactbench").debug("Raised here:", exc_info=True)
         sys.exit(f"Error: {error}")

@@ -22,7 +22,7 @@ _METAVARS = {
     **dict.fromkeys(("limit", "train_limit", "seed", "batch_size"), "N"),
     **dict.fromkeys(("dataset", "metrics", "avg"), "A,B"),
     **dict.fromkeys(("store", "trained"), "DIR"),
-    **{"data": "PATH", "settings": "KEY=VALUE", "column": "FIELD=NAME", "plugin": "FILE"},
+    **{"data": "PATH", "settings": "KEY=VALUE", "column": "FIELD=NAME", "plugin": "FILE", "shard": "I/N"},
 }
 
 

@@ -1,4 +1,4 @@
-"""The commands that compute: `run`, `score` and `train`."""
+"""The commands that compute: `run`, `score` and `train`; and `merge`, which joins their shards."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cofactbench.runner.plan import Plan
 
 
-@f.with_flags(*f.RUN)
+@f.with_flags(*f.RUN, "shard")
 def run(
     flags: dict[str, Any],
     system: Annotated[list[str], typer.Option(metavar="A,B", help="Systems by name, or NAME=FILE for summaries.")],
@@ -31,7 +31,7 @@ def run(
         _carry_out(plan, "run", format, output, samples, dry_run, download_only)
 
 
-@f.with_flags(*f.DATA, *f.METRICS, *f.MODELS)
+@f.with_flags(*f.DATA, *f.METRICS, *f.MODELS, "shard")
 def score(
     flags: dict[str, Any],
     files: Annotated[list[str], typer.Argument(help="Files of summaries; NAME=FILE names the row.")],
@@ -63,6 +63,18 @@ def train(
 
     report = api.train(system, output, **flags)
     show_frame(report if format == "json" else report.assign(value=report["value"].map(figure)), format, None)
+
+
+@f.with_flags("store")
+def merge(
+    flags: dict[str, Any],
+    stores: Annotated[list[Path] | None, typer.Argument(help="Other stores. Default: the shards in --store.")] = None,
+) -> None:
+    """Join stores, and the shards of a job array, into --store."""
+    from cofactbench import shards
+    from cofactbench.options import parse_options
+
+    shards.merge(*stores or (), store=parse_options(**flags).store)
 
 
 def _carry_out(

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import random
 import warnings
+from base64 import b64decode, b64encode
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import torch
@@ -19,12 +20,13 @@ from sklearn.preprocessing import StandardScaler
 from cofactbench.cofactsum import dda
 from cofactbench.errors import CofactError
 from cofactbench.hardware import halving
-from cofactbench.progress import progress
 from cofactbench.records import Example
 from cofactbench.training.negatives import low_confidence_negatives
 
 if TYPE_CHECKING:
     from cofactbench.cofactsum.system import CoFactSum
+
+_Item: TypeAlias = tuple[str, list[int], list[int]]  # a document, a negative's tokens, and the sampled positions
 
 _POSITIONS_PER_DOCUMENT = 4
 _INVERSE_PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
@@ -73,6 +75,7 @@ def _negatives(system: CoFactSum, rng: random.Random) -> list[tuple[Example, str
 
 def _extract(system: CoFactSum, negatives: list[tuple[Example, str]], rng: random.Random) -> Rows:
     backbone, settings = system.backbone, system.settings
+    width = backbone.config.d_model
     each = math.ceil(settings.predictor.positions / max(len(negatives), 1))
     first = int(backbone.special.forced_bos is not None)  # decoding never consults DDA at a forced token
     items, labels, documents = [], [], []
@@ -84,18 +87,23 @@ def _extract(system: CoFactSum, negatives: list[tuple[Example, str]], rng: rando
         labels += [inconsistent[position] for position in positions]
         documents += [number] * len(positions)
 
-    def run(batch: list[tuple[str, list[int], list[int]]]) -> list[NDArray[np.float32]]:
+    def run(batch: list[_Item]) -> list[str]:
+        """Each item's h and h', from which the other features follow."""
         texts, targets, positions = zip(*batch, strict=True)
         sources = backbone.sources(texts)
         important = system.important(sources) if system.important else None
-        return list(dda.features_at(backbone, sources, targets, positions, settings.rho, important).cpu().numpy())
+        states = dda.features_at(backbone, sources, targets, positions, settings.rho, important)[:, : 2 * width]
+        return [b64encode(rows.numpy().tobytes()).decode() for rows in states.cpu().split(list(map(len, positions)))]
 
-    features, size = [], max(1, system.context.chunk_size // 4 // each)
-    with progress("Extracting DDA's features", len(items)) as report:
-        for start in range(0, len(items), size):
-            features += halving(run, items[start : start + size])
-            report(min(start + size, len(items)))
-    return Rows(np.array(features), np.array(labels, dtype=bool), np.array(documents, dtype=np.int64))
+    def compute(chunk: list[_Item]) -> list[str]:
+        size = max(1, system.context.chunk_size // 4 // each)
+        return [text for start in range(0, len(chunk), size) for text in halving(run, chunk[start : start + size])]
+
+    stage = ("dda-states", 1, settings.masking, settings.rho, system.source_settings)
+    stored = system.context.cached(stage, items, compute, [system.backbone_name], "Extracting DDA's features")
+    states = np.frombuffer(bytearray().join(map(b64decode, stored)), np.float32).reshape(-1, 2, width)
+    features = dda.features(*torch.from_numpy(states).unbind(1)).numpy()
+    return Rows(features, np.array(labels, dtype=bool), np.array(documents, dtype=np.int64))
 
 
 def fit_predictor(rows: Rows) -> tuple[dda.Predictor, dict[str, Any]]:

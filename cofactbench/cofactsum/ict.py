@@ -9,7 +9,6 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn import Parameter
 
 from cofactbench.decoding.backbone import Backbone
 from cofactbench.decoding.memory import Memory
@@ -23,14 +22,6 @@ class Weights:
     unl: float = 1.0
     gamma: float = 1.0
     lambda_: float = 0.01
-
-
-def decoder_parameters(student: Backbone) -> list[Parameter]:
-    """Freeze the encoder, the embeddings and the output matrix, and return the rest."""
-    assert student.model is not None
-    student.model.requires_grad_(False)
-    named = student.model.get_decoder().named_parameters()
-    return [p.requires_grad_() for name, p in named if not name.startswith(("embed_tokens.", "embed_positions."))]
 
 
 def stream_log_probs(

@@ -39,6 +39,8 @@ class CoFactSumSettings(SearchSettings):
     """One mask per document, from its best beam, or one per beam, at that many times the cost."""
     masking: Literal["dynamic", "token", "sentence", "document"] = "dynamic"
     """The important tokens: the most attended, or all named entities, their sentences, or the whole document."""
+    control: bool = False
+    """Put the backbone's own logits in place of both counterfactuals: a temperature of 1 / (1 - alpha - beta)."""
     ict: IctSettings = IctSettings()
     predictor: PredictorSettings = PredictorSettings()
     negatives: NegativeSettings = NegativeSettings()

@@ -47,7 +47,7 @@ class CoFactSum(BackboneSystem[CoFactSumSettings]):
 
     @property
     def needs_parser(self) -> bool:
-        return self._uses_dda or self.settings.masking in ("token", "sentence")
+        return self._uses_dda or (self.settings.masking in ("token", "sentence") and not self.settings.control)
 
     @property
     def important(self) -> Callable[[Sequence[Source]], list[list[bool]]] | None:
@@ -57,6 +57,10 @@ class CoFactSum(BackboneSystem[CoFactSumSettings]):
 
     def parts(self) -> list[Part]:
         settings, parts = self.settings, []
+        if settings.control:
+            if settings.alpha + settings.beta >= 1:
+                raise CofactError("The control's temperature is 1 / (1 - alpha - beta), so their sum must be below 1.")
+            return []
         split = {"masking": settings.masking} | ({"rho": settings.rho} if settings.masking == "dynamic" else {})
         if settings.beta:
             if not (settings.ict.unl_weight or settings.ict.gamma or settings.ict.lambda_):
@@ -70,12 +74,15 @@ class CoFactSum(BackboneSystem[CoFactSumSettings]):
 
     def scorer(self, backbone: Backbone) -> Scorer:
         from cofactbench.cofactsum.scorer import CoFactSumScorer
+        from cofactbench.decoding.plain import PlainScorer
 
+        if self.settings.control:
+            return PlainScorer(backbone, 1 / (1 - self.settings.alpha - self.settings.beta))
         return CoFactSumScorer(backbone, self.context.shared(("method", id(self)), self._method))
 
     @property
     def _uses_dda(self) -> bool:
-        return self.settings.dda and bool(self.settings.alpha or self.settings.beta)
+        return self.settings.dda and not self.settings.control and bool(self.settings.alpha or self.settings.beta)
 
     def _method(self) -> Method:
         from safetensors.torch import load_file

@@ -13,9 +13,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from cofactbench.decoding.projection import Projection
+from cofactbench.hardware import has_amx
 
 Transform: TypeAlias = Callable[[Tensor], Tensor]
 KeysValues: TypeAlias = tuple[Tensor, Tensor]
+
+_SCORES_IN_CACHE = 2**21
 
 
 def as_bias(visible: Tensor, dtype: torch.dtype) -> Tensor:
@@ -51,13 +54,17 @@ class Heads:
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None, training: bool) -> Tensor:
         share = self.dropout if training else 0.0
-        if share and queries.device.type == "cpu":  # torch has no fused kernel for this, and would use float32
-            scores = (queries * self.scale) @ keys.mT
-            weights = (scores if bias is None else scores.add_(bias)).softmax(-1)
-            mixed = dropout(weights, share, training) @ values
-        else:
+        if not queries.is_cpu or not (share or (queries.dtype == torch.bfloat16 and not has_amx())):
             mixed = F.scaled_dot_product_attention(queries, keys, values, bias, share, scale=self.scale)
-        return mixed.transpose(1, 2).flatten(2)
+            return mixed.transpose(1, 2).flatten(2)
+        # torch's fused CPU kernel has no dropout, and without AMX it multiplies bfloat16 at half the speed.
+        size, pieces = max(1, _SCORES_IN_CACHE // (queries[0, ..., 0].numel() * keys.shape[2])), []
+        rows = [x.split(size) for x in (queries if self.scale == 1 else queries * self.scale, keys, values)]
+        biases = [bias] * len(rows[0]) if bias is None or len(bias) == 1 else bias.split(size)
+        for q, k, v, b in zip(*rows, biases, strict=True):
+            weights = (q @ k.mT if b is None else (q @ k.mT).add_(b)).softmax(-1)
+            pieces.append((dropout(weights, share, training) @ v).transpose(1, 2))
+        return torch.cat(pieces).flatten(2)
 
 
 @dataclass(frozen=True)

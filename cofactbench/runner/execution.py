@@ -1,12 +1,15 @@
 """Carrying a plan out. A row or a metric that fails is named, and the others finish."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 from cofactbench.errors import CofactError
+from cofactbench.metrics import Metric
 from cofactbench.records import Sample, Summary
 from cofactbench.registry import describe
 from cofactbench.results import Results
@@ -15,9 +18,11 @@ from cofactbench.runner.plan import Plan, seed_of
 from cofactbench.runner.rows import GivenRow, Row, SystemRow
 from cofactbench.runner.scoring import fill_scores, sample_key
 from cofactbench.store import Store, digest
+from cofactbench.team import team
 from cofactbench_reports import MetricInfo, SystemInfo
 
 _READ_AT_ONCE = 4096
+_LIBRARIES = ("cofactbench", "torch", "transformers", "spacy", "rouge-score", "datasets", "evaluate", "numpy", "scipy")
 
 logger = logging.getLogger(__name__)
 
@@ -40,28 +45,29 @@ class _Done:
     record: dict[str, Any]
 
 
-def execute(plan: Plan, command: str) -> Results:
-    """Summarize, score and note the run in the store. Raises `IncompleteRunError` at the end if anything failed."""
+def execute(plan: Plan, command: str | None) -> Results:
+    """Summarize and score, and note the run of a `command` in the store. Any failure is raised at the end."""
     plan.prepare()
     store, failures = plan.context.store, list[str]()
 
     @contextmanager
-    def attempt(what: str) -> Iterator[None]:
+    def attempt(what: str, later: Iterable[Metric[Any]] = ()) -> Iterator[None]:
         try:
-            yield
+            with team().together():
+                yield
         except Exception as error:
             logger.debug("%s failed", what, exc_info=True)
             logger.warning("%s failed; going on with the rest.", what)
             failures.append(f"{what} failed: {describe(error)}")
         finally:
-            plan.context.release()
+            plan.context.release(keep={model for metric in later for model in metric.models().values()})
 
     rows, metrics = [], []
     for row in plan.rows:
         with attempt(f"The system {row.name!r} on {row.dataset}"):
-            rows.append(_summarize(row, store))
-    for name, metric in plan.metrics.items() if rows else ():
-        with attempt(f"The metric {name!r}"):
+            rows.append(_summarize(row, plan))
+    for place, (name, metric) in enumerate(plan.metrics.items() if rows else ()):
+        with attempt(f"The metric {name!r}", list(plan.metrics.values())[place + 1 :]):
             samples = [sample for done in rows for sample in done.samples]
             fill_scores(metric, samples, [key for done in rows for key in done.record["samples"]], plan.context)
             key, signature = metric_identity(metric, plan.context)
@@ -80,30 +86,51 @@ def execute(plan: Plan, command: str) -> Results:
             ),
             "avg": list(plan.avg),
             "baseline": plan.baseline if any(done.row.name == plan.baseline for done in rows) else None,
+            "versions": _versions(),
             "metrics": metrics,
             "systems": [asdict(info) for info in _system_infos([done.row for done in rows])],
             "rows": [done.record for done in rows],
         }
         names, datasets = (",".join(dict.fromkeys(d.record[key] for d in rows)) for key in ("system", "dataset"))
         title = f"{command} {names} on {datasets}"
-        results = Results(record, store.folder, store.add_run(title, record))
+        record = _as_shard(record, plan)
+        results = Results(record, store.folder, team().decide(lambda: store.add_run(title, record) if command else 0))
     if failures or results is None:
         raise IncompleteRunError(failures or ["No metric applies to these examples."], results)
     return results
 
 
-def _summarize(row: Row, store: Store) -> _Done:
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
+
+
+def _as_shard(record: dict[str, Any], plan: Plan) -> dict[str, Any]:
+    """What `merge` needs of a shard: its number, and a key that only the same command's other shards have."""
+    if plan.shard is None:
+        return record
+    whole = [[(e.id, digest(e.document, e.reference)) for e in row.examples] for row in plan.rows]
+    given = [row.texts for row in plan.rows if isinstance(row, GivenRow)]
+    rows = [(row["dataset"], row["system"], row["seed"]) for row in record["rows"]]
+    key = digest(whole, given, rows, [row.identity[0] for row in plan.system_rows], record["metrics"], record["avg"])
+    shard = {"number": plan.shard[0], "count": plan.shard[1], "of": key, "caption": plan.caption}
+    return record | {"shard": shard, "caption": "Shard {} of {} only. ".format(*plan.shard) + plan.caption}
+
+
+def _summarize(row: Row, plan: Plan) -> _Done:
+    store, examples = plan.context.store, plan.own(row.examples)
     if isinstance(row, GivenRow):
-        summaries = [Summary(text) for text in row.texts]
-        summary_keys = _keep(store, "given", [(text, (), {}) for text in row.texts])
+        summaries = [Summary(text) for text in plan.own(row.texts)]
+        summary_keys = _keep(store, "given", [(summary.text, (), {}) for summary in summaries])
     else:
-        summaries, summary_keys = row.summaries(row.examples), row.keys(row.examples)
-    pairs = zip(row.examples, summaries, strict=True)
+        summaries, summary_keys = row.summaries(examples), row.keys(examples)
+    pairs = zip(examples, summaries, strict=True)
     samples = [Sample(e.id, e.document, summary.text, e.reference, e.other_references) for e, summary in pairs]
     record: dict[str, Any] = {
         "dataset": row.dataset,
         "system": row.name,
         "seed": seed_of(row),
+        "settings": row.system.settings.model_dump(mode="json") if isinstance(row, SystemRow) else {},
         "ids": [sample.id for sample in samples],
         "examples": _keep(store, "example", [(sample.document, sample.references) for sample in samples]),
         "summaries": summary_keys,
@@ -135,7 +162,7 @@ def _column(done: _Done, metric_key: str, store: Store) -> dict[str, list[Any]]:
 def _system_infos(rows: list[Row]) -> Iterator[SystemInfo]:
     for name, row in {row.name: row for row in rows}.items():
         if isinstance(row, GivenRow):
-            yield SystemInfo(name)
+            yield SystemInfo(name, row.title)
         else:
             signatures = {r.dataset: r.identity[1] for r in rows if r.name == name and isinstance(r, SystemRow)}
             yield SystemInfo(name, row.title, row.system.label, tuple(row.system.consulted()), signatures)

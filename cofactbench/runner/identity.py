@@ -8,6 +8,7 @@ from typing import Any
 from cofactbench import registry
 from cofactbench.context import Context
 from cofactbench.metrics import Metric
+from cofactbench.overrides import full_key
 from cofactbench.parsing import PARSER
 from cofactbench.settings import leaves
 from cofactbench.store import digest
@@ -15,7 +16,7 @@ from cofactbench.store import digest
 
 def model_flag(owner: str, key: str) -> str:
     """How a user chooses another checkpoint for this setting."""
-    return key if key.startswith("--") else f"--set {owner}.{key}=NAME, or with --models compact"
+    return key if key.startswith("--") else f"--set {full_key(owner, key)}=NAME, or with --models compact"
 
 
 def revisions(owner: str, models: Mapping[str, str], context: Context) -> dict[str, str]:

@@ -4,17 +4,23 @@ import json
 import logging
 import shutil
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+from filelock import FileLock
 
 from cofactbench import hub, registry
 from cofactbench.backbone_system import BACKBONE_FLAG
+from cofactbench.data import write_atomic
 from cofactbench.errors import CofactError
 from cofactbench.store import digest
 from cofactbench.systems import Part, System
 from cofactbench.task import CHECKPOINT_FILE
+from cofactbench.team import team
 
 MANIFEST = "part.json"
 
@@ -83,13 +89,12 @@ class PlacedPart:
 
     def ensure(self) -> None:
         """Train the part unless it is there. A second command that needs it waits for the first."""
-        if not self.ready:
-            from filelock import FileLock
-
+        if not team().decide(lambda: self.ready):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{self.folder}.lock"):
-                if not self.ready:
-                    self._train()
+            with FileLock(f"{self.folder}.lock") if team().leads else nullcontext():
+                if not team().decide(lambda: self.ready):
+                    self._train() if team().leads else self._help_train()
+                    team().exchange(None)
         self.system.folders[self.part.name] = self.folder
 
     def export(self, destination: Path) -> Path:
@@ -101,14 +106,20 @@ class PlacedPart:
             shutil.rmtree(target)
         return partial.rename(target)
 
-    def _train(self) -> None:
+    def _train_into(self, folder: Path) -> dict[str, Any]:
         from accelerate.utils import set_seed
 
-        from cofactbench.data import write_atomic
+        set_seed(self.system.task.seed)  # for the first weights of new layers
+        return dict(self.part.train(folder))
 
-        task = self.system.task
-        set_seed(task.seed)  # for the first weights of new layers
-        report = dict(self.part.train(self.folder))
+    def _help_train(self) -> None:
+        """A process that does not lead resumes from the leader's checkpoint, and what it writes is thrown away."""
+        with TemporaryDirectory() as folder:
+            Path(folder, CHECKPOINT_FILE).symlink_to(self.folder.absolute() / CHECKPOINT_FILE)
+            self._train_into(Path(folder))
+
+    def _train(self) -> None:
+        task, report = self.system.task, self._train_into(self.folder)
         manifest = {
             "part": self.part.name,
             "backbone": self._backbone,

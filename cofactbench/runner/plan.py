@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from cofactbench import hub, parsing, registry
 from cofactbench.backbone_system import BackboneSystem, SearchSettings
@@ -22,6 +22,8 @@ from cofactbench.store import Store
 from cofactbench.systems import System
 from cofactbench.task import Task
 
+T = TypeVar("T")
+
 BASELINE = "backbone"
 PAPER_FACTUALITY = ("qafacteval", "qags", "factcc", "ft-c", "ft-o")
 DEFAULT_METRICS = ("rouge-l", *PAPER_FACTUALITY)
@@ -32,7 +34,9 @@ def opened(options: Options) -> Iterator[Context]:
     """The context of one command, with its plugins loaded."""
     for file in options.plugin:
         registry.load_plugin(file)
-    with closing(Store(options.store.expanduser())) as store:
+    folder = options.store.expanduser()
+    own = folder / "shard-{}-of-{}".format(*options.shard) if options.shard else folder
+    with closing(Store(own, parts=folder)) as store:
         context = Context(store, options.device, options.dtype, options.batch_size)
         if options.device not in ("auto", "cpu"):
             _ = context.device  # a missing GPU is an error now
@@ -48,6 +52,11 @@ class Plan:
     baseline: str | None = None
     caption: str = ""
     notes: list[str] = field(default_factory=list)
+    shard: tuple[int, int] | None = None
+
+    def own(self, items: Sequence[T]) -> Sequence[T]:
+        """This shard's part of a row's examples."""
+        return items[self.shard[0] - 1 :: self.shard[1]] if self.shard else items
 
     @property
     def system_rows(self) -> list[SystemRow]:
@@ -72,6 +81,8 @@ class Plan:
         for (_, name, _), count in Counter((row.dataset, row.name, seed_of(row)) for row in self.rows).items():
             if count > 1:
                 raise CofactError(f"Two rows are named {name!r}. Name a file's row with NAME=FILE.")
+        if self.shard and (fewest := min(len(row.examples) for row in self.rows)) < self.shard[1]:
+            raise CofactError(f"--shard asks for {self.shard[1]} parts of only {fewest} examples.")
         for name, flag in self.checkpoints().items():
             self.context.revision(name, flag)
         for row in self.system_rows:
@@ -114,7 +125,12 @@ class Planner:
         if both := owners.keys() & self.metric_names:
             raise CofactError(f"{both.pop()!r} names both a system and a metric, so --set could not tell them apart.")
         owners |= {name: metric_class(name).settings_type for name in self.metric_names}
-        self.settings = route(options.settings, owners, SearchSettings)
+        # A system may consult a metric that is no column, which only its full keys reach.
+        others = {key.partition(".")[0] for key in options.settings} & set(registry.names("metric")) - owners.keys()
+        aside = {key: value for key, value in options.settings.items() if key.partition(".")[0] in others}
+        self.settings = route({k: v for k, v in options.settings.items() if k not in aside}, owners, SearchSettings)
+        self.settings |= route(aside, {name: metric_class(name).settings_type for name in others})
+        self._consulted_only = others
 
     def metric(self, name: str) -> Metric[Any]:
         name = metric_name(name)
@@ -152,10 +168,12 @@ class Planner:
         avg = [metric_name(name) for name in self.options.avg]
         if absent := [name for name in ("rouge-l", *avg) if avg and name not in metrics]:
             raise CofactError(f"AVG needs {absent[0]}, which is not among the run's metrics. Add it to --metrics.")
+        consulted = {metric_name(n) for row in rows if isinstance(row, SystemRow) for n in row.system.consulted()}
+        if unused := sorted(self._consulted_only - consulted):
+            raise CofactError(f"--set names the metric {unused[0]}, which this run does not use. Add it to --metrics.")
         baseline = BASELINE if any(row.name == BASELINE for row in rows) else None
-        return Plan(
-            self.context, list(rows), metrics, avg or PAPER_FACTUALITY, baseline, caption or self._caption(rows), notes
-        )
+        caption, shard = caption or self._caption(rows), self.options.shard
+        return Plan(self.context, list(rows), metrics, avg or PAPER_FACTUALITY, baseline, caption, notes, shard)
 
     def _default_models(self) -> str:
         sets = {corpus.dataset.models for corpus in self.corpora} or {"compact"}

@@ -49,7 +49,7 @@ def _training(plan: Plan, seen: set[str]) -> Iterator[tuple[str, str, str, str]]
 
 def _decoding(plan: Plan, seen: set[str]) -> Iterator[tuple[str, str, str, str]]:
     for row in plan.system_rows:
-        if keys := _new(row.keys(row.examples), seen):
+        if keys := _new(row.keys(plan.own(row.examples)), seen):
             missing = len(plan.context.store.missing(keys))
             yield "summarize", f"{row.name} on {row.dataset}", f"{len(keys) - missing:,}", f"{missing:,}"
 
@@ -57,11 +57,12 @@ def _decoding(plan: Plan, seen: set[str]) -> Iterator[tuple[str, str, str, str]]
 def _scoring(plan: Plan, seen: set[str]) -> Iterator[tuple[str, str, str, str]]:
     store, keys = plan.context.store, []
     for row in plan.rows:
+        examples = plan.own(row.examples)
         if isinstance(row, GivenRow):
-            places, stored = row.texts, {text: [text] for text in row.texts}
+            places, stored = plan.own(row.texts), {text: [text] for text in row.texts}
         else:
-            stored = store.get(places := row.keys(row.examples))
-        for e, place in zip(row.examples, places, strict=True):
+            stored = store.get(places := row.keys(examples))
+        for e, place in zip(examples, places, strict=True):
             # A summary that is not made yet stands under its own key, for which the store has no score.
             text = stored[place][0] if place in stored else place
             keys.append(sample_key(Sample(e.id, e.document, text, e.reference, e.other_references)))

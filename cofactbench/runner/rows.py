@@ -73,7 +73,7 @@ class SystemRow:
     def summaries(self, examples: Sequence[Example]) -> list[Summary]:
         """Each example's summary. Parts are trained, and summaries made, only where the store lacks them."""
         context, keys = self.system.context, self.keys(examples)
-        if missing := context.store.missing(keys):
+        if missing := context.missing(keys):
             for placed in self.parts:
                 placed.ensure()
             todo = [(key, self._as_shown(e)) for key, e in zip(keys, examples, strict=True) if key in missing]

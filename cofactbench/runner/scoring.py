@@ -58,7 +58,7 @@ def fill_scores(metric: Metric[Any], samples: Sequence[Sample], keys: Sequence[s
     """Make sure that the store has every score, and return the keys of their entries."""
     prefix, _ = metric_identity(metric, context)
     entries = [prefix + key for key in keys]
-    if missing := context.store.missing(entries):
+    if missing := context.missing(entries):
         # A document's summaries go together, so that a metric can share its work on the article.
         todo = [(key, sample) for key, sample in zip(entries, samples, strict=True) if key in missing]
         work = dict(sorted(todo, key=lambda item: (-len(item[1].document), item[1].document)))

@@ -6,6 +6,7 @@ import torch
 import tiny_models as tiny
 from cofactbench.cofactsum import ict
 from cofactbench.decoding.backbone import Backbone
+from cofactbench.training.student import decoder_parameters
 from cofactsum_reference import top_k
 
 RHO = 0.3
@@ -60,7 +61,7 @@ def written_out(model, sources, targets, weights, important=None):
 def test_the_losses_and_their_gradients_equal_the_equations(family, static):
     model, weights = tiny.new_model(family), ict.Weights(0.7, 1.3, 0.2)
     student = Backbone(model, tiny.tokenizer(family), trainable=True)
-    parameters = ict.decoder_parameters(student)
+    parameters = decoder_parameters(student)
     sources, targets = student.sources(tiny.documents(3, 1)), student.targets(tiny.documents(3, 2, longest=8), 64)
     important = [[place % 4 == 1 for place in range(len(s.ids))] for s in sources] if static else None
     log_probs = ict.stream_log_probs(student, student.encode(sources), targets, RHO, important)

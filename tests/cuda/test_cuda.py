@@ -14,6 +14,7 @@ from cofactbench.decoding.batching import decode
 from cofactbench.decoding.options import Search
 from cofactbench.hardware import choose_device, native_dtype
 from cofactbench.training.loop import Recipe, train
+from cofactbench.training.student import decoder_parameters
 from cofactsum_cases import assert_equal_searches, both
 from generate_reference import generate
 
@@ -105,7 +106,7 @@ def test_at_pegasus_size_ict_trains_in_24_gb_and_leaves_frozen_weights_alone(tok
     torch.cuda.reset_peak_memory_stats()
     held = torch.cuda.memory_allocated()
     student = Backbone(synthetic.pegasus_sized("cuda", torch.float32), tokenizer, trainable=True)
-    parameters = ict.decoder_parameters(student)
+    parameters = decoder_parameters(student)
     frozen = {name: p.cpu() for name, p in student.model.named_parameters() if not p.requires_grad}
     with torch.no_grad():
         memory = student.encode(student.sources(synthetic.documents(8, 600)))

@@ -6,6 +6,7 @@ import torch
 import tiny_models as tiny
 from cofactbench import CofactError
 from cofactbench.checkpoints import load_model
+from cofactbench.decoding import layers
 from cofactbench.decoding.backbone import Backbone
 from cofactbench.decoding.layers import dropout
 from cofactbench.decoding.options import checkpoint_search
@@ -106,3 +107,15 @@ def test_a_checkpoint_that_asks_for_a_rule_that_the_search_lacks_is_refused(stor
     assert checkpoint_search({"repetition_penalty": 1.0, "bad_words_ids": None, "suppress_tokens": []}) == {}
     with pytest.raises(CofactError, match=next(iter(stored))):
         checkpoint_search(stored)
+
+
+@pytest.mark.parametrize("rows_of_bias", [0, 1, 5])
+def test_bfloat16_attention_in_pieces_equals_float32_attention(monkeypatch, rows_of_bias):
+    monkeypatch.setattr(layers, "has_amx", lambda: False)
+    monkeypatch.setattr(layers, "_SCORES_IN_CACHE", 2 * 3 * 4 * 7)  # two rows at a time
+    torch.manual_seed(0)
+    tensors = [torch.randn(5, 3, length, 8) for length in (4, 7, 7)]
+    tensors.append(torch.randn(rows_of_bias, 1, 4, 7) if rows_of_bias else None)
+    attend = layers.Heads(3, 0.3, 0.0).attend
+    ours = attend(*(x if x is None else x.bfloat16() for x in tensors), training=False)
+    assert torch.allclose(ours.float(), attend(*tensors, training=False), atol=0.04)

@@ -1,0 +1,100 @@
+"""Job arrays: each job takes a shard of the examples into its own store, and `merge` joins the stores."""
+
+import logging
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from cofactbench.errors import CofactError
+from cofactbench.runner.parts import MANIFEST
+from cofactbench.store import Store, digest
+
+_SHARDS = "shard-*-of-*"
+_PER_EXAMPLE = ("ids", "examples", "summaries", "samples")
+
+logger = logging.getLogger(__name__)
+
+
+def merge(*stores: str | PathLike[str], store: str | PathLike[str] = "cofactbench-store") -> list[int]:
+    """Copy `stores`, and the shards in them or in `store`, into `store`. Returns the numbers of the runs it gains.
+
+    The shards of one command become one run. Nothing is removed, so merging again is harmless.
+    """
+    target = Path(store).expanduser()
+    sources = _sources([Path(each).expanduser() for each in stores], target)
+    with closing(Store(target)) as joined:
+        found = []
+        for folder in sources:
+            with closing(Store.existing(folder)) as source:
+                runs = source.runs()  # before the entries, so that a run never lacks them
+                records = source.get([key for *_, key in runs])
+            joined.absorb(folder)
+            _copy_parts((folder.parent if folder.match(_SHARDS) else folder) / "parts", target / "parts")
+            found += [(title, records[key]) for _, _, title, key in runs]
+        whole, waiting = _whole_runs(found)
+        known = {key for *_, key in joined.runs()}
+        new = {digest("run", record): (title, record) for title, record in whole}
+        numbers = [joined.add_run(*run) for key, run in new.items() if key not in known]
+    logger.info("Merged %d stores into %s, which gains %d runs.", len(sources), target, len(numbers))
+    if waiting:
+        raise CofactError(" ".join([*waiting, "The rest is merged. Run those shards, and merge again."]))
+    return numbers
+
+
+def _sources(named: Sequence[Path], target: Path) -> list[Path]:
+    sources = []
+    for folder in (*named, target):
+        found = [each for each in (folder, *sorted(folder.glob(_SHARDS))) if Store.lies_in(each)]
+        if not found and folder in named:
+            raise CofactError(f"There is no store in {folder}.")
+        sources += [each.resolve() for each in found if each.resolve() != target.resolve()]
+    if not sources:
+        raise CofactError(f"{target} has no shards. Name the stores to merge, or their target with --store.")
+    return list(dict.fromkeys(sources))
+
+
+def _copy_parts(source: Path, target: Path) -> None:
+    for manifest in source.glob(f"*/{MANIFEST}"):
+        folder = target / manifest.parent.name
+        if not (folder / MANIFEST).is_file():  # a folder with its manifest is whole, so that comes last
+            shutil.copytree(manifest.parent, folder, ignore=shutil.ignore_patterns(MANIFEST), dirs_exist_ok=True)
+            Path(shutil.copy(manifest, folder / "manifest.partial")).replace(folder / MANIFEST)
+
+
+def _whole_runs(runs: Sequence[tuple[str, Any]]) -> tuple[list[tuple[str, Any]], list[str]]:
+    """The runs, with each full set of shards joined; and what the latest command's shards lack, if anything."""
+    whole = [(title, record) for title, record in runs if "shard" not in record]
+    sets: dict[tuple[str, str, int], dict[int, Any]] = defaultdict(dict)
+    for title, record in runs:
+        if shard := record.get("shard"):
+            sets[title, shard["of"], shard["count"]][shard["number"]] = record
+    waiting, complete = [], {title for (title, _, count), shards in sets.items() if len(shards) == count}
+    for (title, _, count), shards in sets.items():
+        if len(shards) == count:
+            whole.append((title, _joined([shards[number] for number in sorted(shards)])))
+        elif title not in complete:
+            absent = ", ".join(str(number) for number in range(1, count + 1) if number not in shards)
+            waiting.append(f"`{title}` lacks shard {absent} of {count}, with the same settings and dtype.")
+    return whole, list(dict.fromkeys(waiting))
+
+
+def _joined(shards: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    def interleaved(lists: Iterator[list[Any]]) -> list[Any]:
+        pieces = list(lists)
+        return [pieces[n % len(pieces)][n // len(pieces)] for n in range(sum(map(len, pieces)))]
+
+    rows = []
+    for parts in zip(*(shard["rows"] for shard in shards), strict=True):
+        scores = {
+            name: {kind: interleaved(part["scores"][name][kind] for part in parts) for kind in column}
+            for name, column in parts[0]["scores"].items()
+        }
+        rows.append(
+            parts[0] | {key: interleaved(part[key] for part in parts) for key in _PER_EXAMPLE} | {"scores": scores}
+        )
+    first = {key: value for key, value in shards[0].items() if key != "shard"}
+    return first | {"rows": rows, "caption": shards[0]["shard"]["caption"]}
