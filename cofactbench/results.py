@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import pandas as pd
 
@@ -13,12 +14,30 @@ import cofactbench_reports as reports
 from cofactbench.errors import CofactError
 from cofactbench.store import Store
 
+Text: TypeAlias = Literal["none", "summaries", "articles"]
+
 _READ_AT_ONCE = 1024
+_COLUMNS = ("dataset", "system", "id", "metric", "value", "signature", "flags")
+
+
+def stored_record(folder: Path, number: int | None = None) -> tuple[dict[str, Any], int]:
+    """The record of a run or a study, and its number. The latest by default."""
+    with closing(Store.existing(folder)) as store:
+        keys = {run[0]: run[3] for run in store.runs()}
+        if not keys:
+            raise CofactError(f"{folder} holds no finished run.")
+        number = max(keys) if number is None else number
+        if number not in keys:
+            raise CofactError(f"{folder} has no run {number}. `cofactbench list runs` shows those that it has.")
+        return store.get([keys[number]])[keys[number]], number
 
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """`record` has every value and flag; texts and evidence stay in the store, under the record's keys."""
+    """`record` has every value and flag; texts and evidence stay in the store, under the record's keys.
+
+    A row that failed has no ids, and a metric that failed has no scores.
+    """
 
     record: Mapping[str, Any]
     store: Path
@@ -26,15 +45,14 @@ class Results:
 
     @classmethod
     def load(cls, folder: Path, number: int | None = None) -> Self:
-        """A stored run: the latest, unless `number` names another."""
-        with closing(Store.existing(folder)) as store:
-            keys = {run[0]: run[3] for run in store.runs()}
-            if not keys:
-                raise CofactError(f"{folder} holds no finished run.")
-            number = max(keys) if number is None else number
-            if number not in keys:
-                raise CofactError(f"{folder} has no run {number}. `cofactbench list runs` shows those that it has.")
-            return cls(store.get([keys[number]])[keys[number]], folder, number)
+        """A stored run: the latest, unless `number` names another. Of a study, its first table's."""
+        record, number = stored_record(folder, number)
+        return cls(next(iter(record["runs"].values())) if "runs" in record else record, folder, number)
+
+    @property
+    def text(self) -> Text:
+        """How much text `items` can give."""
+        return "articles"
 
     @cached_property
     def metrics(self) -> list[reports.MetricInfo]:
@@ -47,19 +65,13 @@ class Results:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """One row per dataset, system, example and metric, on the metric's own scale. NaN is "does not apply"."""
-        several_seeds = len({row["seed"] for row in self.record["rows"]} - {None}) > 1
-        frames = [
-            pd.DataFrame(
-                {"dataset": row["dataset"], "system": row["system"], "id": row["ids"], "metric": name}
-                | {"value": pd.Series(row["scores"][name]["values"], dtype=float), "signature": metric["signature"]}
-                | {"flags": row["scores"][name]["flags"]}
-                | ({"seed": row["seed"] or 0} if several_seeds else {})
-            )
-            for row in self.record["rows"]
-            for metric in self.record["metrics"]
-            if (name := metric["info"]["name"]) in row["scores"]
-        ]
-        return pd.concat(frames, ignore_index=True)
+        return self._frame(gaps=False)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """`scores`, with one NaN for each cell that has none, which keeps its place in a table."""
+        whole = all(len(row["scores"]) == len(self.record["metrics"]) for row in self.record["rows"])
+        return self.scores if whole else self._frame(gaps=True)
 
     @cached_property
     def means(self) -> pd.DataFrame:
@@ -72,10 +84,15 @@ class Results:
         keys = ("dataset", "system", "id", "summary")
         return pd.DataFrame([{key: item[key] for key in keys} | item["scores"] for item in self.items()])
 
-    def table(self) -> reports.Table:
-        record = self.record
-        arguments = record["avg"], record["baseline"], record["caption"], record["notes"]
-        return reports.results_table(self.scores, self.metrics, self.systems, *arguments)
+    def table(self, caption: str = "", reported: int | None = None) -> reports.Table:
+        """`caption` goes before the run's own. `reported` adds the rows of the paper's Table 1, 4, 5 or 6."""
+        record, quoted = self.record, None if reported is None else reports.reported_figures(reported)
+        arguments = record["avg"], record["baseline"], self.caption(caption), record["notes"]
+        return reports.results_table(self.cells, self.metrics, self.systems, *arguments, reported=quoted)
+
+    def caption(self, opening: str = "") -> str:
+        """The datasets and the backbone, after `opening`."""
+        return reports.sentences(opening, self.record["caption"])
 
     def render(self, format: str = "text", width: int = 100) -> str:
         """The table as text, json, csv, markdown or latex."""
@@ -87,6 +104,23 @@ class Results:
             for row in self.record["rows"]:
                 for start in range(0, len(row["ids"]), _READ_AT_ONCE):
                     yield from self._items(store, row, range(len(row["ids"]))[start : start + _READ_AT_ONCE], documents)
+
+    def _frame(self, gaps: bool) -> pd.DataFrame:
+        several_seeds = len({row["seed"] for row in self.record["rows"]} - {None}) > 1
+        frames = []
+        for row, metric in product(self.record["rows"], self.record["metrics"]):
+            found = row["scores"].get(name := metric["info"]["name"])
+            if found or gaps:
+                ids, column = (row["ids"], found) if found else ([""], {"values": [None], "flags": [""]})
+                frames.append(
+                    pd.DataFrame(
+                        {"dataset": row["dataset"], "system": row["system"], "id": ids, "metric": name}
+                        | {"value": pd.Series(column["values"], dtype=float), "signature": metric["signature"]}
+                        | {"flags": column["flags"]}
+                        | ({"seed": row["seed"] or 0} if several_seeds else {})
+                    )
+                )
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=_COLUMNS)
 
     def _items(self, store: Store, row: Mapping[str, Any], places: range, documents: bool) -> Iterator[dict[str, Any]]:
         prefixes = {m["info"]["name"]: m["key"] for m in self.record["metrics"] if m["info"]["name"] in row["scores"]}

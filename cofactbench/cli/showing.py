@@ -1,29 +1,35 @@
 """The commands that only read: `table` and `list`."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
 
 from cofactbench.cli import flags as f
 from cofactbench.cli.output import check_writable, show_frame, show_results
-from cofactbench.options import parse_options
+from cofactbench.cli.sources import FromFlag, OnlyFlag, RunFlag, finished
 
 
 @f.with_flags("store")
 def table(
     flags: dict[str, Any],
-    run: Annotated[
-        int | None, typer.Option(metavar="N", help="A number from `list runs`. Default: the latest.")
+    run: RunFlag = None,
+    source: FromFlag = None,
+    only: OnlyFlag = None,
+    reported: Annotated[
+        int | None, typer.Option(metavar="N", help="Add the figures of the paper's Table 1, 4, 5 or 6, as reported.")
     ] = None,
     format: f.FormatFlag = f.Format.text,
     output: f.OutputFlag = None,
     samples: f.SamplesFlag = None,
 ) -> None:
-    """Print a stored run's table. Loads no model."""
-    from cofactbench.results import Results
-
+    """Print the table of a stored run, or the tables of a study. Loads no model."""
     check_writable(output, samples)
-    show_results(Results.load(parse_options(**flags).store.expanduser(), run), format, output, samples)
+    results = finished(flags, run, source, only)
+    if reported is not None:
+        views = {name: view.model_copy(update={"reported": reported}) for name, view in results.views.items()}
+        results = replace(results, views=views)
+    show_results(results, format, output, samples)
 
 
 @f.with_flags("models", "plugin", "store")

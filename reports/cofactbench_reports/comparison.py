@@ -122,8 +122,14 @@ def differences_table(
         Column("Difference"),
         *(Column(named[name].heading, kind="prose") for name in (baseline, system)),
     )
+    digits = info.digits(row["difference"] for row in found)
     rows = [
-        (row["id"], number(row["difference"] * info.scale, signed=True), row["baseline_summary"], row["summary"])
+        (
+            row["id"],
+            number(row["difference"] * info.scale, digits, signed=True),
+            row["baseline_summary"],
+            row["summary"],
+        )
         for row in found
     ]
     caption = f"The examples on which {named[system].heading} differs most from {named[baseline].heading}"
@@ -148,8 +154,10 @@ def _compared(results: Results, record: Record, baseline: str) -> tuple[Cell, ..
     difference, needed = record["difference"], record["examples_needed"]
     change = Cell()
     if difference is not None:
-        bounds = interval(record["difference_low"], record["difference_high"], info.scale, signed=True)
-        change = Cell(number(difference * info.scale, signed=True), bounds, "*" * significant(record))
+        bounds = interval(
+            record["difference_low"], record["difference_high"], info.scale, results.digits[info.name], signed=True
+        )
+        change = Cell(results.printed(info.name, difference, signed=True), bounds, "*" * significant(record))
     examples = Cell("") if significant(record) else Cell()
     if needed is not None:
         examples = Cell(f"{needed:,}" if needed <= _MOST_EXAMPLES else f">{_MOST_EXAMPLES:,}")
@@ -170,6 +178,6 @@ def _nothing_to_check(results: Results) -> list[str]:
             info, rest = results.metrics[record["metric"]], record["mean_of_rest"]
             where = f" on {dataset_title(record['dataset'])}" * (len(results.dataset_names) > 1)
             text = f"{results.systems[record['system']].heading} {share(record['nothing_to_check'])}"
-            text += "" if rest is None else f" (the rest: {number(rest * info.scale)})"
+            text += "" if rest is None else f" (the rest: {results.printed(info.name, rest)})"
             found.setdefault(info.heading + where, []).append(text)
     return [f"Nothing to check for {metric}: {', '.join(texts)}." for metric, texts in found.items()]

@@ -1,6 +1,5 @@
 """A folder of LaTeX fragments and figures, with a standalone document that shows them all."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -12,6 +11,7 @@ from pathlib import Path
 from cofactbench_reports.errors import ReportError
 from cofactbench_reports.figures import Figure
 from cofactbench_reports.formats.latex import PACKAGES, escape, to_latex
+from cofactbench_reports.names import NUMBERED, file_stem
 from cofactbench_reports.table import Table
 
 _TIME_LIMIT = 120  # seconds
@@ -34,7 +34,7 @@ def write_document(path: str | Path, parts: Mapping[str, Table | Figure], title:
             part.save(path.parent / stem)
         fragment = _figure(part, stem) if isinstance(part, Figure) else to_latex(part, stem)
         (path.parent / f"{stem}.tex").write_text(fragment, encoding="utf-8")
-        inputs.append(rf"\input{{./{stem}.tex}}")
+        inputs += [*_numbering(name), rf"\input{{./{stem}.tex}}"]
     heading = rf"\section*{{{escape(title)}}}\suppressfloats[t]"
     path.write_text("\n".join([_PREAMBLE, r"\begin{document}", heading, *inputs, "\\end{document}\n"]), "utf-8")
     return path
@@ -67,12 +67,12 @@ def compile_document(path: str | Path) -> Path | None:
         return Path(shutil.copy(Path(scratch, "document.pdf"), path.with_suffix(".pdf")))
 
 
-def file_stem(name: str, reserved: str = "") -> str:
-    """A name that is safe in any file system and in TeX. Different names get different stems."""
-    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name) and name != reserved.lower():
-        return name
-    digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
-    return "-".join([*re.findall(r"[a-z0-9]+", name.lower()[:50]), digest])
+def _numbering(name: str) -> list[str]:
+    """`table-4` is Table 4 even where earlier tables are left out."""
+    if not (match := NUMBERED.fullmatch(name)):
+        return []
+    counter, before = match[1].lower(), int(match[2]) - 1
+    return [rf"\ifnum\value{{{counter}}}<{before} \setcounter{{{counter}}}{{{before}}}\fi"]
 
 
 def _figure(figure: Figure, stem: str) -> str:

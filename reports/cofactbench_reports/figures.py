@@ -180,7 +180,7 @@ def _heading(results: Results, metric: str) -> str:
 
 
 def _size(results: Results) -> str:
-    sizes = {results.size(dataset, system) for dataset, system, _ in results.cells}
+    sizes = {results.size(dataset, system) for dataset, system, _ in results.cells} - {0} or {0}
     return f"n = {min(sizes):,}" + f" to {max(sizes):,}" * (len(sizes) > 1)
 
 

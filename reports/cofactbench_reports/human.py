@@ -3,14 +3,16 @@
 import hashlib
 import json
 import random
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from cofactbench_reports.errors import ReportError
+from cofactbench_reports.info import SystemInfo
 from cofactbench_reports.pages import page
 from cofactbench_reports.series import require
 
@@ -20,7 +22,7 @@ QUESTIONS = {
     "informativeness": "Which summary tells you more of what matters in the article?",
 }
 KEY_FILE = "key.json"
-_KEY = ("item", "rater", "dataset", "id", "system", "baseline", "side")
+_KEY = ("item", "rater", "dataset", "id", "system", "baseline", "side", "pair")
 _CELL_LIMIT = 32_767  # characters, in Excel
 
 
@@ -30,6 +32,7 @@ class Pack:
 
     sheets: Mapping[str, Sequence[Mapping[str, str]]]
     key: pd.DataFrame
+    systems: Sequence[SystemInfo] = ()
 
     def write(self, folder: str | Path) -> list[Path]:
         """Write `key.json`, and each rater's page and spreadsheet under `raters/`. Nothing is overwritten."""
@@ -38,7 +41,8 @@ class Pack:
         if existing := [path for path in paths if path.exists()]:
             raise ReportError(f"{existing[0]} exists, and answers may depend on it. Choose another folder.")
         raters.mkdir(parents=True, exist_ok=True)
-        key.write_text(json.dumps(self.key.to_dict("records"), indent=1), encoding="utf-8")
+        content = {"systems": [asdict(system) for system in self.systems], "items": self.key.to_dict("records")}
+        key.write_text(json.dumps(content, indent=1), encoding="utf-8")
         for rater, items in self.sheets.items():
             html = page("rating.html", rater=rater, items=items, questions=QUESTIONS)
             (raters / f"{rater}.html").write_text(html, encoding="utf-8")
@@ -47,7 +51,12 @@ class Pack:
 
 
 def rating_pack(
-    records: Iterable[Mapping[str, Any]], baseline: str, raters: int = 3, examples: int = 100, seed: int = 0
+    records: Iterable[Mapping[str, Any]],
+    baseline: str,
+    raters: int = 3,
+    examples: int = 100,
+    seed: int = 0,
+    systems: Iterable[SystemInfo] = (),
 ) -> Pack:
     """Every system against the baseline, on up to `examples` random articles per dataset that all systems have.
 
@@ -67,17 +76,34 @@ def rating_pack(
             item = f"x{chance.getrandbits(48):012x}"  # the letter keeps spreadsheets from reading a number
             a, b = (own, base) if side == "A" else (base, own)
             items.append({"item": item, "article": own["document"], "A": a["summary"], "B": b["summary"]})
-            key.append((item, rater, own["dataset"], own["id"], own["system"], baseline, side))
+            key.append((item, rater, own["dataset"], own["id"], own["system"], baseline, side, pair_key(own, base)))
         sheets[rater] = chance.sample(items, len(items))
-    return Pack(sheets, pd.DataFrame(key, columns=_KEY))
+    return Pack(sheets, pd.DataFrame(key, columns=_KEY), tuple(systems))
+
+
+def pair_key(own: Mapping[str, Any], base: Mapping[str, Any]) -> str:
+    """A hash of the texts that a rater saw, which tells whether ratings are of some run's summaries."""
+    return hashlib.sha256(json.dumps([own["document"], own["summary"], base["summary"]]).encode()).hexdigest()[:16]
 
 
 def read_key(path: str | Path) -> pd.DataFrame:
     """The key that `Pack.write` wrote, from its file or its folder."""
+    with _key_file(path) as content:
+        return pd.DataFrame(content["items"])[list(_KEY)]
+
+
+def read_systems(path: str | Path) -> list[SystemInfo]:
+    """The titles and labels of a pack's systems."""
+    with _key_file(path) as content:
+        return [SystemInfo(**system) for system in content["systems"]]
+
+
+@contextmanager
+def _key_file(path: str | Path) -> Iterator[Any]:
     file = Path(path, KEY_FILE) if Path(path).is_dir() else Path(path)
     try:
-        return pd.DataFrame(json.loads(file.read_bytes()))[list(_KEY)]
-    except (OSError, ValueError, KeyError) as error:
+        yield json.loads(file.read_bytes())
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise ReportError(f"Cannot read {file} as the key of a rating pack: {error}") from error
 
 
@@ -95,6 +121,9 @@ def _pairs(
         pairs += [
             (own[id], systems[baseline][id]) for name, own in systems.items() if name != baseline for id in chosen
         ]
+    for own, base in pairs:
+        if own["document"].split() != base["document"].split():
+            raise ReportError(f"{own['system']} and {baseline} summarized different articles as {own['id']!r}.")
     if not pairs:
         raise ReportError(f"There is nothing to rate: it takes another system on the same examples as {baseline}.")
     return pairs

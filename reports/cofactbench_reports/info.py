@@ -27,6 +27,10 @@ class MetricInfo:
         """What values are multiplied by for print."""
         return 100 if self.percent else 1
 
+    def digits(self, values: Iterable[float | None]) -> int:
+        """The decimals of a column: four where all its values are below 1 and it is not printed times 100."""
+        return 4 if not self.percent and all(abs(value or 0) < 1 for value in values) else 2
+
 
 @dataclass(frozen=True)
 class SystemInfo:

@@ -45,7 +45,7 @@ def human_table(
         f"Each comparison has {_range(counts['ratings'])} ratings of {_range(counts['n'])} examples",
         "p: sign test on each example's net vote, Holm-corrected. α: Krippendorff's alpha, nominal",
     )
-    return _table(counts, named, sentences(caption, *method), tuple(notes))
+    return _table(counts, list(counts["system"].unique()), named, sentences(caption, *method), tuple(notes))
 
 
 def model_judged_table(
@@ -92,7 +92,8 @@ def model_judged_table(
     partial = [named[s].heading for s in counts["system"].unique() if set(judges) & set(named[s].dependent_on)]
     warning = [f"No independent evidence for {listing(partial)}, which consulted a judge."] if partial else []
     signatures = dict.fromkeys(s.signature for key, s in data.series.items() if key[2] in judges and s.signature)
-    return _table(counts, named, sentences(caption, *method), (*warning, *notes), tuple(signatures))
+    rows = [system for system in data.systems if system != baseline]
+    return _table(counts, rows, named, sentences(caption, *method), (*warning, *notes), tuple(signatures))
 
 
 def krippendorff_alpha(counts: np.ndarray[Any, Any]) -> float:
@@ -136,11 +137,16 @@ def _count(votes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _table(
-    counts: pd.DataFrame, systems: Systems, caption: str, notes: tuple[str, ...], signatures: tuple[str, ...] = ()
+    counts: pd.DataFrame,
+    names: Sequence[str],
+    systems: Systems,
+    caption: str,
+    notes: tuple[str, ...],
+    signatures: tuple[str, ...] = (),
 ) -> Table:
     records = to_records(counts)
     found = {(record["dataset"], record["system"]): record for record in records}
-    names, datasets = list(counts["system"].unique()), list(counts["dataset"].unique())
+    datasets = list(counts["dataset"].unique())
     columns = [Column("System", kind="name")]
     cells = [[Cell(systems[name].heading, marks="†" * (systems[name].label == STAND_IN)) for name in names]]
     for dataset in datasets:

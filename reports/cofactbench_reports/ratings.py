@@ -1,5 +1,6 @@
 """People's answers as ratings: who won, by `dataset, system, baseline, id, rater, criterion, outcome`."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -18,17 +19,15 @@ def read_ratings(answers: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
     """Unblind the rows of any raters' sheets with their pack's key.
 
     `answers` has `item`, and `consistency` or `informativeness` with A, B or tie, in any case. Blanks are skipped, and
-    a row given twice counts once.
+    a row given twice counts once. Errors name a row by its index, if that is text such as `a.csv, row 2`.
     """
-    choices = _choices(answers)
-    if unknown := sorted({item for item, _ in choices} - set(key["item"])):
-        raise ReportError(f"The key has no item {unknown[0]!r} ({len(unknown)} in all). Is it another pack's key?")
+    choices = _choices(answers, set(key["item"]))
     rows = []
     for entry in key.to_dict("records"):
         for criterion in QUESTIONS:
             if choice := choices.get((entry["item"], criterion)):
                 rows.append(entry | {"criterion": criterion, "outcome": _outcome(choice, entry["side"])})
-    return pd.DataFrame(rows, columns=_RATING)
+    return pd.DataFrame(rows, columns=[*_RATING, "pair"])
 
 
 def outside_ratings(answers: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
@@ -45,7 +44,7 @@ def outside_ratings(answers: pd.DataFrame, baseline: str | None = None) -> pd.Da
         raise ReportError(f"Answers with no key need the columns {needed}; these have {', '.join(names)}.")
     ratings = []
     examples: dict[tuple[frozenset[str], str], int] = {}
-    for number, values in enumerate(answers.itertuples(index=False), start=1):
+    for number, (place, values) in enumerate(_rows(answers), start=1):
         row = {name: "" if missing(value) else str(value).strip() for name, value in zip(names, values, strict=True)}
         baseline = baseline or row["system_b"]
         if not baseline or baseline not in (row["system_a"], row["system_b"]):
@@ -56,11 +55,16 @@ def outside_ratings(answers: pd.DataFrame, baseline: str | None = None) -> pd.Da
         example = examples.setdefault((pair, id), len(examples))
         who = (row.get("dataset", ""), system, baseline, str(example), row.get("rater") or row.get("annotator", ""))
         for criterion in (name for name in criteria if row[name]):
-            choice = _choice(_plain(row[criterion]), f"Row {number}", criterion)
+            choice = _choice(_plain(row[criterion]), place, criterion)
             ratings.append((*who, criterion, _outcome(choice, side)))
     if not ratings:
         raise ReportError(f"No row compares a system with the baseline {baseline!r}.")
     return pd.DataFrame(ratings, columns=_RATING)
+
+
+def _rows(answers: pd.DataFrame) -> Iterator[tuple[str, Sequence[Any]]]:
+    for number, (index, *values) in enumerate(answers.itertuples(), start=1):
+        yield index if isinstance(index, str) else f"Row {number}", values
 
 
 def _outcome(choice: str, side: str) -> str:
@@ -73,22 +77,25 @@ def _choice(text: str, place: str, criterion: str) -> str:
     return _CHOICES[text]
 
 
-def _choices(answers: pd.DataFrame) -> dict[tuple[str, str], str]:
+def _choices(answers: pd.DataFrame, items: set[str]) -> dict[tuple[str, str], str]:
     names = [_plain(name) for name in answers.columns]
     if "item" not in names or not set(QUESTIONS) & set(names):
         found = ", ".join(map(str, answers.columns))
         raise ReportError(f"Answers need the columns item and {' or '.join(QUESTIONS)}; these have {found}.")
     choices: dict[tuple[str, str], str] = {}
-    for row in answers.itertuples(index=False):
+    for place, row in _rows(answers):
         cells = [(name, _plain(value)) for name, value in zip(names, row, strict=True) if name in ("item", *QUESTIONS)]
         item = next((text for name, text in cells if name == "item" and text), "")
         for criterion, text in cells:
             if criterion == "item" or text in ("", criterion):  # the header again, where sheets were pasted together
                 continue
-            choice = _choice(text, f"Item {item!r}", criterion)
+            if item not in items:
+                raise ReportError(f"{place}: the key has no item {item!r}. Is it another pack's key?")
+            choice = _choice(text, place, criterion)
             if choices.setdefault((item, criterion), choice) != choice:
                 raise ReportError(
-                    f"Item {item!r} has two different answers for {criterion}. Each rater needs their own sheet."
+                    f"{place}: item {item!r} has two different answers for {criterion}. "
+                    "Each rater needs their own sheet, and only their last copy counts."
                 )
     return choices
 

@@ -16,6 +16,7 @@ import numpy as np
 from cofactbench_reports.figures import Figure
 from cofactbench_reports.highlights import Text, highlights
 from cofactbench_reports.info import STAND_IN, MetricInfo, Metrics, SystemInfo, Systems
+from cofactbench_reports.names import heading
 from cofactbench_reports.pages import page
 from cofactbench_reports.table import Table
 
@@ -26,7 +27,7 @@ _CHUNK = 16  # examples
 
 
 def html_report(
-    parts: Iterable[Table | Figure],
+    parts: Mapping[str, Table | Figure],
     records: Iterable[Record] = (),
     metrics: Iterable[MetricInfo] = (),
     systems: Iterable[SystemInfo] = (),
@@ -58,7 +59,7 @@ def html_report(
     return page(
         "report.html",
         title=title,
-        parts=[(part, _base64(part.png) if isinstance(part, Figure) else None) for part in parts],
+        parts=[(heading(name), p, _base64(p.png) if isinstance(p, Figure) else None) for name, p in parts.items()],
         index=index,
         scores=_base64(_score_array(list(examples.values()), system_names, metric_names).tobytes()),
         chunks=chunks,

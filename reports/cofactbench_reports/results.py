@@ -90,6 +90,10 @@ class Results:
         self.dataset_names, self.system_names, self.metric_names = (
             list(dict.fromkeys(key[i] for key in self.cells)) for i in range(3)
         )
+        self.digits = {
+            name: self.metrics[name].digits(r["mean"] for r in self.records if r["metric"] == name)
+            for name in self.metric_names
+        }
         self._flags = [flag for flag in flag_columns(summary) if flag != "nothing_to_check"]
 
     def metric_marks(self, metric: str) -> str:
@@ -104,9 +108,14 @@ class Results:
         """A mean over its interval."""
         if record is None or record["mean"] is None:
             return Cell()
-        scale = self.metrics[record["metric"]].scale
+        scale, digits = self.metrics[record["metric"]].scale, self.digits[record["metric"]]
         marks = _SIGNIFICANT * (starred and significant(record)) + _DEPENDENT * self._dependent(record)
-        return Cell(number(record["mean"] * scale), interval(record["ci_low"], record["ci_high"], scale), marks)
+        bounds = interval(record["ci_low"], record["ci_high"], scale, digits)
+        return Cell(self.printed(record["metric"], record["mean"]), bounds, marks)
+
+    def printed(self, metric: str, value: float, *, signed: bool = False) -> str:
+        """A value on its column's scale, with its column's decimals."""
+        return number(value * self.metrics[metric].scale, self.digits[metric], signed=signed)
 
     def avg_sentence(self) -> str:
         """What AVG is made of."""
@@ -229,12 +238,14 @@ class _Layout:
             if record["nothing_to_check"]:
                 rest, scale = record["mean_of_rest"], self.results.metrics[key[2]].scale
                 texts[key] = share(record["nothing_to_check"])
-                texts[key] += "" if rest is None else f" ({number(rest * scale, 1 if scale > 1 else 2)})"
+                texts[key] += (
+                    "" if rest is None else f" ({number(rest * scale, self.results.digits[key[2]] - (scale > 1))})"
+                )
         return self._minor_rows("Summaries with nothing to check (and the mean of the rest)", texts)
 
     def seed_spread(self) -> list[Row]:
         texts = {
-            key: f"{number(record['seed_sd'] * self.results.metrics[key[2]].scale)} ({record['seeds']})"
+            key: f"{self.results.printed(key[2], record['seed_sd'])} ({record['seeds']})"
             for key, record in self.results.cells.items()
             if record["seed_sd"] is not None
         }

@@ -53,7 +53,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """A grid for people, and the unrounded `records` behind it for JSON and CSV."""
+    """A grid for people, and the unrounded `records` behind it for JSON and CSV. JSON also has the `extras`."""
 
     columns: tuple[Column, ...]
     rows: tuple[Row, ...]
@@ -61,6 +61,7 @@ class Table:
     notes: tuple[str, ...] = ()
     signatures: tuple[str, ...] = ()
     records: tuple[Mapping[str, Any], ...] = field(default=(), repr=False)
+    extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     def full_caption(
         self, highlights: str = "Unsupported text is bold red, evidence italic blue", *, shades: bool = True
@@ -111,12 +112,12 @@ def number(value: float | None, digits: int = 2, *, signed: bool = False) -> str
     return MISSING if missing(value) else f"{value:{'+' if signed else ''}z.{digits}f}"
 
 
-def interval(low: float | None, high: float | None, scale: int = 1, *, signed: bool = False) -> str:
-    """An interval, with one decimal unless its ends would then read the same."""
+def interval(low: float | None, high: float | None, scale: int = 1, digits: int = 2, *, signed: bool = False) -> str:
+    """An interval, with one decimal fewer than its mean unless its ends would then read the same."""
     if low is None or high is None or missing(low):
         return ""
     low, high = low * scale, high * scale
-    digits = 1 if high - low >= 0.2 or (high == low and scale > 1) else 2
+    digits -= high - low >= 20 / 10**digits or (high == low and scale > 1)
     return (" to " if signed or low < 0 else "–").join(number(end, digits, signed=signed) for end in (low, high))
 
 

@@ -61,7 +61,7 @@ def speed():
     render(table, "latex")
     print(f"table: {time.process_time() - start:.1f} s of CPU")
     start = time.process_time()
-    html = html_report([table], found, METRICS)
+    html = html_report({"table": table}, found, METRICS)
     print(
         f"report: {time.process_time() - start:.1f} s of CPU, {len(html) / 1e6:.0f} MB",
         re.findall(r"texts of \S+", html),

@@ -35,7 +35,9 @@ def page(browser):
 def show(page, tmp_path):
     def show(found, **options):
         table = results_table(scores_of(found), METRICS, SYSTEMS, caption=found[0]["system"])
-        (tmp_path / "report.html").write_text(html_report([table], found, METRICS, SYSTEMS, **options), "utf-8")
+        (tmp_path / "report.html").write_text(
+            html_report({"table": table}, found, METRICS, SYSTEMS, **options), "utf-8"
+        )
         page.goto((tmp_path / "report.html").as_uri())
 
     return show

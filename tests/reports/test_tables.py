@@ -195,3 +195,9 @@ def test_a_table_loads_nothing_slow():
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"matplotlib", "jinja2", "scipy.stats", "openpyxl", "torch", "cofactbench"} & set(loaded)
+
+
+def test_small_values_keep_their_digits():
+    table = results_table(tidy({"a": [0.0111, 0.0135], "b": [0.0121, 0.0127]}), [MetricInfo("m", percent=False)])
+    assert [(row.cells[1].text, row.cells[1].rank) for row in table.rows] == [("0.0123", None), ("0.0124", "best")]
+    assert table.rows[1].cells[1].below == "0.0121–0.0127"

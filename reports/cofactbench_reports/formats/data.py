@@ -10,7 +10,7 @@ from cofactbench_reports.table import Table
 
 def to_json(table: Table) -> str:
     """Strict JSON: what is missing is `null`."""
-    document = {"rows": table.records, "caption": table.caption, "notes": table.notes}
+    document = {"rows": table.records, "caption": table.caption, "notes": table.notes, **table.extras}
     return json.dumps(document, indent=2, allow_nan=False) + "\n"
 
 

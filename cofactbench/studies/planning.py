@@ -1,0 +1,252 @@
+"""A study's plans, one for each distinct run, all checked before any long work.
+
+Later wins: the top of the file, the table, the command line, the variant.
+"""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cofactbench import registry
+from cofactbench.backbone_system import BackboneSystem, SearchSettings
+from cofactbench.context import Context
+from cofactbench.corpus import Corpus, corpora
+from cofactbench.errors import CofactError, unknown
+from cofactbench.options import Options, parse_options
+from cofactbench.runner.plan import BASELINE, DEFAULT_METRICS, Plan, Planner
+from cofactbench.runner.rows import Row, SystemRow, given_rows
+from cofactbench.runner.scoring import metric_class, metric_name
+from cofactbench.settings import Settings
+from cofactbench.studies.reading import StudyFile
+from cofactbench.studies.schema import OTHERS, Part, Setup, for_dataset
+from cofactbench.studies.showing import NoMetricError, view_of
+from cofactbench.studies.variants import Cell, cells, routed
+from cofactbench.views import LEAD, View
+
+MAX_ROWS = 2000
+_OPTIONS = {"datasets": "dataset", "columns": "column"} | {
+    name: name for name in ("data", "split", "train_limit", "backbone", "trained", "metrics", "models", "encoding")
+}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class StudyPlanner:
+    file: StudyFile
+    context: Context
+    flags: Mapping[str, Any]
+    """Those of the command line."""
+    systems: Sequence[str] = ()
+    allowed: Sequence[str] = ()
+    plans: dict[str, Plan] = field(default_factory=dict)
+    """By the name of the first table that shows each."""
+    views: dict[str, View] = field(default_factory=dict)
+    _recipes: dict[str, str] = field(default_factory=dict)
+    _corpora: dict[str, list[Corpus]] = field(default_factory=dict)
+    _count: int = 0
+
+    def add(self, name: str) -> None:
+        """Plan a table or figure. One that runs what an earlier one runs shares its plan."""
+        part, settings = self.file.parts[name], self._settings(name)
+        with self.file.at(*self.file.place(name)):
+            setup = self.file.study.model_copy(update=part.given(Setup.model_fields))
+            rows, baseline = self._cells(part, setup.baseline)
+            options = self._options(part, setup)
+            recipe = repr([rows, baseline, options, settings, setup.seeds, setup.avg, part.limit, part.first_dataset])
+            run = self._recipes.get(recipe, name)
+            plan = self.plans.get(run) or self._plan(part, setup, options, settings, rows, baseline)
+            try:
+                self.views[name] = view_of(part, run, plan, rows)
+            except NoMetricError as error:
+                if not self._given.metrics:
+                    raise
+                logger.warning("%s is left out. %s", name, error)
+            else:
+                self.plans[run], self._recipes[recipe] = plan, run
+
+    def unused_variants(self) -> list[str]:
+        listed = {entry.lower() for part in self.file.parts.values() for entry in self._entries(part)}
+        return [name for name in self.file.study.variants if name.lower() not in listed and not self.systems]
+
+    @cached_property
+    def _given(self) -> Options:
+        return parse_options(**self.flags)
+
+    def _entries(self, part: Part) -> Sequence[str]:
+        return part.systems or self.systems or self.file.study.systems or list(self.file.study.variants)
+
+    def _listed(self, part: Part, entry: str) -> list[Cell]:
+        return cells(entry, self.file, from_file=bool(part.systems) or not self.systems)
+
+    def _cells(self, part: Part, baseline: str | None) -> tuple[list[Cell], str | None]:
+        """The rows, with the baseline first if it was not listed, and its name."""
+        found: list[Cell] = []
+        for entry in self._entries(part):
+            found += self._listed(part, entry)
+            if len(found) > MAX_ROWS:
+                raise CofactError(f"The study has more than {MAX_ROWS:,} rows, which is the limit.")
+        if not found:
+            raise CofactError('It has no rows. Add some, as in systems = ["cofactsum"].')
+        if part.kind == "sweep":
+            return found, None
+        names = {cell.name.lower(): cell.name for cell in found}
+        if baseline is None:
+            baseline = BASELINE if BASELINE in names or any(map(_brings_backbone, found)) else found[0].name
+        if baseline and baseline.lower() not in names:
+            if baseline.lower() not in map(str.lower, [*registry.names("system"), *self.file.study.variants]):
+                raise unknown("baseline", baseline, [*names.values(), BASELINE])
+            found = cells(baseline, self.file) + found
+        if part.kind == "extractiveness" and LEAD not in names:
+            found += cells(LEAD, self.file)
+        names = {cell.name.lower(): cell.name for cell in found}
+        if baseline and baseline.lower() not in names:
+            raise CofactError(f"The baseline must be one row, such as {found[0].name!r}, and {baseline!r} is a grid.")
+        return found, names.get(baseline.lower())
+
+    def _metrics(self, part: Part) -> list[str]:
+        own = [*part.judges, *filter(None, [part.marks]), *[part.against] * (part.kind == "extractiveness")]
+        return [*(self._given.metrics or part.metrics or self.file.study.metrics or DEFAULT_METRICS), *own]
+
+    def _options(self, part: Part, setup: Setup) -> Options:
+        values = {_OPTIONS[key]: self.file.located(key, value) for key, value in setup.given(_OPTIONS).items()}
+        values |= {key: value for key, value in self.flags.items() if key not in ("settings", "avg")}
+        if values.get("metrics") or self._metrics(part) != list(DEFAULT_METRICS):
+            values["metrics"] = self._metrics(part)
+        return parse_options(**values)
+
+    def _owners(self, parts: Sequence[Part]) -> dict[str, type[Settings]]:
+        """Whose settings a key may be. A name that is wrong is reported where its table is planned."""
+        owners: dict[str, type[Settings]] = {}
+        for part in parts:
+            for entry in (*self._entries(part), BASELINE, *[LEAD] * (part.kind == "extractiveness")):
+                with suppress(CofactError):
+                    if system := self._listed(part, entry)[0].system:
+                        owners[system] = registry.find("system", system).settings_type
+            for name in self._metrics(part):
+                with suppress(CofactError):
+                    owners[metric_name(name)] = metric_class(name).settings_type
+        return owners
+
+    @cached_property
+    def _common_settings(self) -> list[dict[str, dict[str, Any]]]:
+        """The file's and `--set`'s. They are checked against the whole study, whichever tables are made."""
+        owners = self._owners(list(self.file.parts.values()))
+        with self.file.at("settings"):
+            own = routed(self.file.study.settings, owners)
+        return [own, routed(self._given.settings, owners)]
+
+    def _settings(self, name: str) -> dict[str, dict[str, Any]]:
+        part = self.file.parts[name]
+        with self.file.at(*self.file.place(name)):
+            self._cells(part, "")  # a misspelt system comes before the settings that it would own
+            for metric in self._metrics(part):
+                metric_name(metric)
+        top, given = self._common_settings
+        with self.file.at(*self.file.place(name), "settings"):
+            layers = [top, routed(part.settings, self._owners([part])), given]
+        settings: dict[str, dict[str, Any]] = {}
+        for owner, values in (item for layer in layers for item in layer.items() if item[1]):
+            settings.setdefault(owner, {}).update(values)
+        return settings
+
+    def _plan(
+        self,
+        part: Part,
+        setup: Setup,
+        options: Options,
+        settings: dict[str, dict[str, Any]],
+        rows: Sequence[Cell],
+        baseline: str | None,
+    ) -> Plan:
+        found = self._corpora_of(part, options)
+        seeds = [options.seed] if "seed" in self.flags else list(dict.fromkeys(setup.seeds))
+        self._count += len(found) * len(rows) * len(seeds)
+        if self._count > MAX_ROWS:
+            raise CofactError(f"With its seeds and datasets the study has over {MAX_ROWS:,} rows, which is the limit.")
+        # Where --metrics has replaced the file's, a column that the file's AVG lacks only leaves AVG out.
+        avg = self._given.avg or (() if self._given.metrics else setup.avg)
+        planner = Planner(self.context, options.model_copy(update={"avg": avg}), found, [])
+        planner.settings = settings
+        plan = planner.plan([row for corpus in found for row in self._rows(planner, corpus, rows, seeds)])
+        plan.avg = [metric_name(name) for name in self._given.avg or setup.avg] or plan.avg
+        plan.baseline = baseline if len(rows) > 1 else None
+        self._refuse_code(plan)
+        plan.check()
+        return plan
+
+    def _corpora_of(self, part: Part, options: Options) -> list[Corpus]:
+        """A table's own limit holds unless `--limit` is lower."""
+        found = self._shared(options, None)
+        known = {OTHERS, *(name.lower() for name in [*registry.names("dataset"), *(c.dataset.name for c in found)])}
+        for name in {*part.limit, *self.file.study.limit} - known:
+            raise unknown("dataset in the limit", name, known)
+        limited = []
+        for place, corpus in enumerate(found[:1] if part.first_dataset else found):
+            own, top = (for_dataset(limits, corpus.dataset.name) for limits in (part.limit, self.file.study.limit))
+            limit = min(filter(None, [own, self._given.limit]), default=top)
+            limited.append(self._shared(options, limit)[place])
+        return limited
+
+    def _shared(self, options: Options, limit: int | None) -> list[Corpus]:
+        """Tables with the same data read it once."""
+        options = options.model_copy(update={"metrics": (), "limit": None})
+        if (key := repr(options)) not in self._corpora:
+            self._corpora[key] = corpora(options)
+        whole, options = self._corpora[key], options.model_copy(update={"limit": limit})
+        return self._corpora.setdefault(repr(options), [replace(corpus, options=options) for corpus in whole])
+
+    def _rows(self, planner: Planner, corpus: Corpus, listed: Sequence[Cell], seeds: Sequence[int]) -> list[Row]:
+        plain = Cell(BASELINE, BASELINE)
+        rows = [[] if cell == plain else list(self._seeded(planner, corpus, cell, seeds)) for cell in listed]
+        if plain in listed:
+            search = _common_search([row for group in rows for row in group]) | planner.settings.get(BASELINE, {})
+            rows[listed.index(plain)] = [planner.row(BASELINE, corpus, search, seed=seeds[0])]
+        return [row for group in rows for row in group]
+
+    def _seeded(self, planner: Planner, corpus: Corpus, cell: Cell, seeds: Sequence[int]) -> Iterator[Row]:
+        """A row for each seed that changes anything."""
+        if cell.files:
+            names = [OTHERS, *registry.names("dataset"), *(each.dataset.name for each in planner.corpora)]
+            for name in cell.files.keys() - set(map(str.lower, names)):
+                raise unknown(f"dataset among the files of {cell.name}", name, names)
+            if OTHERS in cell.files and len(planner.corpora) > len(cell.files):
+                raise CofactError(f'{cell.name} has one file for several datasets. Write file.{names[-1]} = "...".')
+            if path := for_dataset(cell.files, corpus.dataset.name):
+                yield replace(given_rows(Path(path), cell.name, corpus, corpus.options)[0], title=cell.title)
+            return
+        keys = set()
+        with self.file.at(*["variants", cell.variant] if cell.variant else ()):
+            if cell.flags:
+                corpus = replace(corpus, options=parse_options(**dict(corpus.options) | dict(cell.flags)))
+            for seed in seeds:
+                row = planner.row(cell.system, corpus, cell.settings, cell.name, seed)
+                row.title = cell.title or row.system.title
+                if len(seeds) == 1 or row.identity[0] not in keys:
+                    keys.add(row.identity[0] if len(seeds) > 1 else "")
+                    yield row
+
+    def _refuse_code(self, plan: Plan) -> None:
+        """By what the metric would load, so that no setting or system brings a script in unnamed."""
+        named = {*self.allowed, *self._given.metrics, *map(str, self._given.settings.values())}
+        for metric in plan.all_metrics():
+            if metric.name == "evaluate" and not named & {(module := metric.settings.module), f"evaluate:{module}"}:
+                raise CofactError(f"evaluate:{module} runs code. If you trust it, add --allow evaluate:{module}.")
+
+
+def _brings_backbone(cell: Cell) -> bool:
+    cls: type = registry.find("system", cell.system) if cell.system else object
+    return issubclass(cls, BackboneSystem) and cls.brings_backbone
+
+
+def _common_search(rows: Sequence[Row]) -> dict[str, Any]:
+    """The search settings that all systems on the backbone agree on, so that it differs from them in method alone."""
+    systems = [row.system for row in rows if isinstance(row, SystemRow) and isinstance(row.system, BackboneSystem)]
+    searches = [s.settings.model_dump(include=set(SearchSettings.model_fields)) for s in systems if s.brings_backbone]
+    return {
+        key: value for search in searches[:1] for key, value in search.items() if all(s[key] == value for s in searches)
+    }

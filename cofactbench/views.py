@@ -1,0 +1,76 @@
+"""How a run is shown: as which kind of table or figure. A view is plain data, stored and exported with its run."""
+
+from typing import Literal, TypeAlias
+
+import pandas as pd
+
+import cofactbench_reports as reports
+from cofactbench.results import Results
+from cofactbench.settings import Settings
+
+Kind: TypeAlias = Literal["results", "pairwise", "case", "sweep", "extractiveness"]
+Drawn: TypeAlias = reports.Table | reports.Figure
+
+FIGURES = ("sweep", "extractiveness")
+LEAD = "lead"
+
+
+class Rating(Settings):
+    dataset: str
+    system: str
+    baseline: str
+    id: str
+    rater: str
+    criterion: str
+    outcome: str
+
+
+class View(Settings):
+    run: str
+    kind: Kind = "results"
+    caption: str = ""
+    reported: int | None = None
+    baseline: str = ""
+    criterion: str = ""
+    judges: tuple[str, ...] = ()
+    margin: float = 0.05
+    ratings: tuple[Rating, ...] = ()
+    focus: str = ""
+    marks: str = ""
+    id: str | None = None
+    sweeps: dict[str, dict[str, float]] = {}  # noqa: RUF012
+    against: str = ""
+
+    def draw(self, run: Results) -> Drawn:
+        caption, described = run.caption(self.caption), (run.metrics, run.systems)
+        if self.kind == "pairwise":
+            return self._pairwise(run)
+        if self.kind == "case":
+            if run.text != "articles":
+                return self.absent(run, "It quotes an article, and this export holds none.")
+            names = self.baseline, self.focus, self.marks
+            return reports.case_study(run.items(documents=True), *described, *names, caption, id=self.id)
+        if self.kind == "sweep":
+            return reports.sweep_figure(run.cells, run.metrics, self.sweeps, run.record["avg"], caption)
+        if self.kind == "extractiveness":
+            return reports.extractiveness_figure(
+                run.scores, run.metrics, run.systems, self.against, caption, backbone=self.baseline, lead=LEAD
+            )
+        return run.table(self.caption, self.reported)
+
+    def absent(self, run: Results, cause: str) -> reports.Table:
+        """What stands in the place of a table or figure that could not be made, so that no earlier one stays."""
+        row = reports.Row((reports.Cell(cause),))
+        return reports.Table((reports.Column("Not made", kind="prose"),), (row,), run.caption(self.caption))
+
+    def _pairwise(self, run: Results) -> reports.Table:
+        caption = run.caption(self.caption)
+        if self.ratings:
+            ratings = pd.DataFrame([rating.model_dump() for rating in self.ratings])
+            return reports.human_table(ratings, self.criterion, run.systems, caption)
+        scored = [judge for judge in self.judges if any(judge in row["scores"] for row in run.record["rows"])]
+        question = self.baseline, self.criterion, scored or self.judges
+        notes = run.record.get("failures", ())
+        return reports.model_judged_table(
+            run.cells, run.metrics, run.systems, *question, caption, notes, margin=self.margin
+        )

@@ -1,0 +1,73 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from cofactbench import CofactError, export, human_tables, read_export, study
+
+STUDY = """
+systems = ["ending", "opening"]
+tables.table-2 = { kind = "pairwise" }
+tables.table-3 = { kind = "pairwise", criterion = "informativeness" }
+"""
+
+
+@pytest.fixture
+def answers(write, plugin, cli):
+    """Two raters' sheets. Both find the summary with no unicorn the more consistent."""
+    study(write(STUDY), plugin=plugin)
+    cli("human", "pack", "-o", "pack", "--raters", 2, "--examples", 6)
+    sheets = [pd.read_excel(f"pack/raters/rater-{number}.xlsx") for number in (1, 2)]
+    return [s.assign(consistency=["B" if "unicorn" in text else "A" for text in s["summary A"]]) for s in sheets]
+
+
+def test_answers_come_back_in_any_format(answers, cli):
+    answers[0].to_excel("pack/raters/rater-1.xlsx", index=False)
+    body = answers[1][["consistency", "item"]].rename(columns=str.upper).to_csv(sep=";", index=False)
+    Path("back.csv").write_text(f"My answers\n\n{body}\n;\n", "utf-8-sig", newline="\r\n")
+    found = json.loads(cli("human", "read", "pack", "back.csv", "./back.csv", "--format", "json"))
+    assert [[row[key] for key in ("system", "wins", "losses", "n")] for row in found["rows"]] == [["opening", 12, 0, 6]]
+    assert "Opening" in cli("human", "read", "pack", "back.csv")
+
+
+def test_ratings_replace_the_models_judgement_in_a_study_and_its_export(answers, plugin):
+    pd.concat(answers).to_csv("pack/answers.csv")
+    results = study("my.toml", plugin=plugin, ratings="pack")
+    for each in (results, read_export(export(results, "a.json", text=False))):
+        assert "Pairwise human evaluation" in each.tables["table-2"].caption
+        assert each.tables["table-2"].records[0]["ratings"] == 12
+        assert "Model-judged" in each.tables["table-3"].caption
+
+
+def test_ratings_of_other_summaries_are_refused(answers, plugin):
+    answers[0].to_csv("pack/answers.csv")
+    with pytest.raises(CofactError, match="other summaries"):
+        study("my.toml", plugin=plugin, ratings="pack", settings={"words": 3})
+    with pytest.raises(CofactError, match="no pairwise table of the study does"):
+        study("my.toml", plugin=plugin, ratings="pack", system="ending,fragile")
+
+
+def test_faults_name_the_file_and_the_row(answers):
+    with pytest.raises(CofactError, match="no answer yet"):
+        human_tables("pack")
+    answers[0].assign(consistency=["A", "both", *"BBBB"]).to_csv("a.csv", index=False)
+    with pytest.raises(ValueError, match=r"a\.csv, row 3 has 'both' for consistency"):
+        human_tables("pack", "a.csv")
+    with pytest.raises(CofactError, match="Name the pack's folder too"):
+        human_tables("a.csv")
+
+
+def test_a_pack_needs_the_articles_and_a_known_system(answers, cli):
+    cli("export")
+    assert "--articles" in cli("human", "pack", "-o", "other", "--from", "export.json", fails=True)[1]
+    assert "Did you mean 'opening'" in cli("human", "pack", "-o", "other", "--system", "openin", fails=True)[1]
+    assert "exists" in cli("human", "pack", "-o", "pack", fails=True)[1]
+
+
+def test_published_preferences_are_reproduced(shared_data, cli):
+    found = json.loads(
+        cli("human", "read", shared_data / "pairwise" / "writer-vs-davinci002.jsonl", "--format", "json")
+    )
+    row = next(row for row in found["rows"] if row["table"] == "overall")
+    assert [row[key] for key in ("system", "wins", "losses", "ties")] == ["freelance-writer", 243, 239, 117]
