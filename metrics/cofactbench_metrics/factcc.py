@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt
 from cofactbench import SOURCE_CUT, Context, Label, Metric, ModelName, Sample, Score, Scores, Settings
 from cofactbench_metrics.stages import retrieve
 from cofactbench_metrics.stages.casing import claims
-from cofactbench_metrics.stages.entail import COMPACT_NLI, Entailment, entail, label_order
+from cofactbench_metrics.stages.entail import PASSAGE_NLI, Entailment, entail, label_order
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.text import opening
 
@@ -34,7 +34,7 @@ class FactCC(Metric[FactCCSettings]):
     settings_type = FactCCSettings
     presets = {  # noqa: RUF012
         "paper": {},
-        "compact": {"model": COMPACT_NLI, "unit": "sentence", "output": "probability", "passage_words": 80},
+        "compact": {"model": PASSAGE_NLI, "unit": "sentence", "output": "probability", "passage_words": 80},
     }
     source = "Kryściński et al. 2020, Evaluating the Factual Consistency of Abstractive Text Summarization"
     departures = (

@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt
 from cofactbench import NOTHING_TO_CHECK, SOURCE_CUT, Context, Label, Metric, ModelName, Sample, Score, Scores, Settings
 from cofactbench_metrics.stages import retrieve
 from cofactbench_metrics.stages.casing import claims
-from cofactbench_metrics.stages.entail import COMPACT_NLI, Entailment, entail, label_order
+from cofactbench_metrics.stages.entail import PASSAGE_NLI, Entailment, entail, label_order
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.text import sentences
 
@@ -43,7 +43,7 @@ class SummaCSettings(Settings):
     variant: Literal["conv", "zs"] = "conv"
     """`conv` weighs a histogram of the entailments, from 0 to 1. `zs` is zero-shot, from -1 to 1."""
     passage_words: NonNegativeInt = 0
-    """Read the source sentences closest to each summary sentence, up to so many words. 0 reads the first 100."""
+    """Read so many words of the closest source sentences, singly and as one passage. 0 reads the first 100, singly."""
 
 
 def zero_shot(rows: Sequence[Sequence[Entailment]]) -> float:
@@ -62,10 +62,14 @@ class SummaC(Metric[SummaCSettings]):
     """How strongly single source sentences entail each summary sentence."""
 
     title = "SummaC"
+    version = "2"
     settings_type = SummaCSettings
-    presets = {"paper": {}, "compact": {"model": COMPACT_NLI, "passage_words": 150}}  # noqa: RUF012
+    presets = {"paper": {}, "compact": {"model": PASSAGE_NLI, "variant": "zs", "passage_words": 80}}  # noqa: RUF012
     source = "Laban et al. 2022, SummaC: Re-Visiting NLI-based Models for Inconsistency Detection in Summarization"
-    departures = "With no sentence of more than 10 characters, the score is the lowest, and flagged."
+    departures = (
+        "With no sentence of more than 10 characters, the score is the lowest, and flagged. The compact set is "
+        "zero-shot, since the convolution's weights fit only ALBERT, and reads the closest source sentences."
+    )
     bounds = (-1.0, 1.0)
     factuality = True
 
@@ -94,7 +98,8 @@ class SummaC(Metric[SummaCSettings]):
         for claim in _long(claims(sample.summary, sample.document)):
             if self.settings.passage_words:
                 index = retrieve.index(sample.document)
-                premises = [index.sentences[number] for number in index.closest(claim, self.settings.passage_words)]
+                closest = index.closest(claim, self.settings.passage_words)
+                premises = list(dict.fromkeys([*(index.sentences[number] for number in closest), index.join(closest)]))
             else:
                 premises = _long(sentences(sample.document))[:_SOURCE_SENTENCES]
             if premises:

@@ -9,6 +9,9 @@ from cofactbench_metrics.stages.classify import classify
 from cofactbench_metrics.stages.tensors import read_config
 
 COMPACT_NLI = "cross-encoder/nli-deberta-v3-small"
+"""For a sentence against a sentence."""
+PASSAGE_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+"""Twice the cost, but trained on paragraphs as premises too."""
 
 _MEANINGS = {
     "entailment": ("entailment", "entail", "supports", "supported", "correct", "consistent"),
