@@ -76,9 +76,8 @@ def read_ratings(paths: Sequence[str | PathLike[str]], baseline: str | None, opt
     answers = pd.DataFrame.from_dict(dict(row for file in files for row in _rows(file, keys, options)), orient="index")
     if not keys:
         ratings = reports.outside_ratings(answers, baseline)
-        pair = answers.reindex(columns=["system_a", "system_b"])
-        if not ratings.empty and (others := (pair != ratings["baseline"].iloc[0]).all(axis=1).sum()):
-            logger.warning("%d rows lack the baseline %r, and are left out.", others, ratings["baseline"].iloc[0])
+        if count := ratings.attrs["left_out"]:
+            logger.warning("%d rows compare no system with %r, and are left out.", count, ratings["baseline"].iloc[0])
     else:
         key = pd.concat([reports.read_key(path) for path in keys], ignore_index=True).drop_duplicates("item")
         ratings = reports.read_ratings(answers, key)

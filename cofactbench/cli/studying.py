@@ -12,7 +12,7 @@ from cofactbench.errors import CofactError
 from cofactbench.options import flag
 
 
-@f.with_flags(*f.RUN)
+@f.with_flags(*f.RUN, "shard")
 def study(
     flags: dict[str, Any],
     name: Annotated[str | None, typer.Argument(metavar="STUDY", help="A TOML file, or `paper`.")] = None,
@@ -59,6 +59,8 @@ def study(
             show_frame(plan.preview(), format, None)
         elif download_only:
             plan.prepare()
+        elif plan.sharded:
+            plan.run()
         else:
             try:
                 show_results(plan.run(output), format, None, samples)

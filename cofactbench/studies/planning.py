@@ -222,7 +222,8 @@ class StudyPlanner:
         keys = set()
         with self.file.at(*["variants", cell.variant] if cell.variant else ()):
             if cell.flags:
-                corpus = replace(corpus, options=parse_options(**dict(corpus.options) | dict(cell.flags)))
+                own = parse_options(**cell.flags).model_dump(include=set(cell.flags))
+                corpus = replace(corpus, options=corpus.options.model_copy(update=own))
             for seed in seeds:
                 row = planner.row(cell.system, corpus, cell.settings, cell.name, seed)
                 row.title = cell.title or row.system.title

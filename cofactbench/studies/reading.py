@@ -24,6 +24,7 @@ _BUNDLED = Path(__file__).parent
 _INHERITED = (*Setup.model_fields, "first_dataset")
 _HINTS = {
     r"[“”‘’]": 'Use straight quotes, as in "text".',
+    r"\xa0": "Type a plain space in place of the no-break space.",
     r"\\": "Within double quotes a backslash is an escape. Write a path in single quotes, or with /.",
     r"\b(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
     r"^\s*\[[^\]\"']*[^\w\s.\[\]-][^\]]*\]|^\s*\[[^\]\"']*\w \w": 'Quote such a name, as in [variants."w/o DDA"].',

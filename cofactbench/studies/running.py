@@ -1,16 +1,16 @@
 """Carrying a study out. A system or metric that fails leaves its cells empty, and the rest is made."""
 
 import logging
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from cofactbench.api import File, Names
-from cofactbench.data import write_atomic
 from cofactbench.errors import CofactError
 from cofactbench.options import parse_options, split_names
 from cofactbench.rating import ratings_of, read_ratings
@@ -21,6 +21,7 @@ from cofactbench.runner.preview import preview
 from cofactbench.studies.planning import StudyPlanner
 from cofactbench.studies.reading import StudyFile, read_study
 from cofactbench.study_results import StudyResults, chosen
+from cofactbench.team import team
 from cofactbench.views import View
 from cofactbench_reports import MetricInfo, SystemInfo
 
@@ -49,22 +50,29 @@ class StudyPlan:
         for plan in self.plans.values():
             plan.prepare()
 
+    @property
+    def sharded(self) -> bool:
+        return any(plan.shard for plan in self.plans.values())
+
     def run(self, output: File | None = None) -> StudyResults:
-        """Run every plan, note the study in the store, and write its folder."""
-        if output:
+        """Run every plan, note the study in the store, and write its folder. A shard only fills its store."""
+        if output and team().leads:
             _check_folder(Path(output).expanduser())
         self.prepare()
         runs = {}
         for number, (name, plan) in enumerate(self.plans.items(), 1):
             logger.info("Running %s (%d of %d)", name, number, len(self.plans))
             runs[name] = _with_gaps(plan)
-        views = {name: self._rated(view, runs[view.run]) for name, view in self.views.items()}
-        results = StudyResults(self.file.study.title, views, runs)
-        store = next(iter(self.plans.values())).context.store
-        store.add_run(f"study {Path(self.file.name).stem}: {','.join(views)}", results.record)
-        if output:
-            logger.info("Wrote %s", results.write(output))
-        _ = results.tables
+        results = StudyResults(self.file.study.title, self.views, runs)
+        if self.sharded:
+            logger.info("When all shards are done, run `cofactbench merge`, and then this study without --shard.")
+        else:
+            results = replace(results, views={name: self._rated(v, runs[v.run]) for name, v in self.views.items()})
+            title = f"study {Path(self.file.name).stem}: {','.join(self.views)}"
+            team().decide(lambda: plan.context.store.add_run(title, results.record))
+            if output and team().leads:
+                logger.info("Wrote %s", results.write(output))
+            _ = results.tables
         failures = [failure for run in runs.values() for failure in run.record["failures"]]
         failures += [f"{name} could not be made: {cause}" for name, cause in results.problems.items()]
         if failures:
@@ -128,8 +136,8 @@ def _require_rated_rows(ratings: pd.DataFrame, views: Sequence[View], plans: dic
 def _check_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise CofactError(f"{folder} is a file. Name a folder to write the study to.")
-    write_atomic(probe := folder / ".cofactbench-probe", "")
-    probe.unlink(missing_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()
 
 
 def _with_gaps(plan: Plan) -> Results:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -35,19 +36,27 @@ def outside_ratings(answers: pd.DataFrame, baseline: str | None = None) -> pd.Da
 
     The criteria are `consistency`, `informativeness` and `overall`. `rater` or `annotator` names who judged. Rows with
     the same `doc_id` or `document` and summaries, or failing those the same `id`, are one example. The baseline is the
-    first row's `system_b` by default; rows without it are left out.
+    first row's `system_b` by default; rows without it are left out, and counted in the frame's `attrs["left_out"]`.
     """
     names = [_plain(name).replace(" ", "_") for name in answers.columns]
     criteria = [name for name in _CRITERIA if name in names]
     if not criteria or not {"system_a", "system_b"} <= set(names):
         needed = f"system_a, system_b and one of {', '.join(_CRITERIA)}"
         raise ReportError(f"Answers with no key need the columns {needed}; these have {', '.join(names)}.")
-    ratings = []
+    ratings, left_out = [], 0
+    spellings = {_plain(baseline): baseline} if baseline else {}
     examples: dict[tuple[frozenset[str], str], int] = {}
     for number, (place, values) in enumerate(_rows(answers), start=1):
         row = {name: "" if missing(value) else str(value).strip() for name, value in zip(names, values, strict=True)}
+        if not any(row[name] for name in criteria):
+            continue
+        for column in ("system_a", "system_b"):
+            if not row[column]:
+                raise ReportError(f"{place} has no {column}.")
+            row[column] = spellings.setdefault(_plain(row[column]), row[column])
         baseline = baseline or row["system_b"]
-        if not baseline or baseline not in (row["system_a"], row["system_b"]):
+        if (row["system_a"] == baseline) == (row["system_b"] == baseline):
+            left_out += 1
             continue
         side, system = ("A", row["system_a"]) if row["system_b"] == baseline else ("B", row["system_b"])
         pair = frozenset(row.get(name, "") for name in _PAIR)
@@ -59,7 +68,9 @@ def outside_ratings(answers: pd.DataFrame, baseline: str | None = None) -> pd.Da
             ratings.append((*who, criterion, _outcome(choice, side)))
     if not ratings:
         raise ReportError(f"No row compares a system with the baseline {baseline!r}.")
-    return pd.DataFrame(ratings, columns=_RATING)
+    frame = pd.DataFrame(ratings, columns=_RATING)
+    frame.attrs["left_out"] = left_out
+    return frame
 
 
 def _rows(answers: pd.DataFrame) -> Iterator[tuple[str, Sequence[Any]]]:
@@ -101,4 +112,5 @@ def _choices(answers: pd.DataFrame, items: set[str]) -> dict[tuple[str, str], st
 
 
 def _plain(value: Any) -> str:
-    return "" if missing(value) else " ".join(str(value).split()).casefold()
+    """Without what typing varies in: letter case, spacing, a full stop, and the way that an accent is coded."""
+    return "" if missing(value) else " ".join(normalize("NFKC", str(value)).split()).casefold().removesuffix(".")

@@ -1,9 +1,12 @@
-"""Prints the figures in docs/tables.md. Run it with `PYTHONPATH=tests python tests/reports/measure.py`."""
+"""Prints the figures in docs/tables.md. Run it with `python tests/reports/measure.py [FOLDER]`."""
 
+import json
 import random
-import re
+import resource
 import shutil
 import string
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -11,12 +14,26 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from cofactbench_reports import html_report, render, resampling, results_table
-from report_samples import FACTUALITY, METRICS, simulated
+from cofactbench_reports import resampling
 
-SYSTEMS = [f"system-{i}" for i in range(20)]
-NAMES = [metric.name for metric in METRICS] + list("abcd")
 EXAMPLES = 11_334
+SYSTEMS = [f"system-{i}" for i in range(20)]
+METRICS = [f"metric-{i}" for i in range(10)]
+PLUGIN = f"""
+import random
+from cofactbench import Score, metric, system
+
+draw = random.Random(0)
+for name in {SYSTEMS}:
+    system(name)(lambda examples: [" ".join(draw.choices(e.document.split(), k=25)) for e in examples])
+for name in {METRICS[1:]}:
+    metric(name, bounds=(0, 1))(lambda samples: [draw.random() for _ in samples])
+
+@metric("{METRICS[0]}", bounds=(0, 1))
+def with_evidence(samples):
+    found = [[dict(summary_span=w, source_span=w, score=draw.random()) for w in s.summary.split()[:4]] for s in samples]
+    return [Score(draw.random(), each) for each in found]
+"""
 
 
 def calibration(trials=4000):
@@ -35,39 +52,31 @@ def calibration(trials=4000):
             print(f"{kind}, n = {n}: cover {np.mean((low <= truth) & (truth <= high)):.1%}, p {rejected.mean():.1%}")
 
 
-def records():
-    """Articles of 400 random words, with summaries of 25 and four questions each as evidence."""
+def timed(folder, command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, "-m", "cofactbench", *command.split()], cwd=folder, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(f"{command[:50]}: {sum(after[:2]) - sum(before[:2]):.1f} s of CPU", flush=True)
+
+
+def fill(folder):
+    """Articles of 400 random words, with summaries of 25, and four spans each as one metric's evidence."""
     draw = random.Random(0)
     words = ["".join(draw.choices(string.ascii_lowercase, k=5)) for _ in range(3000)]
-    for example in range(EXAMPLES):
-        article = draw.choices(words, k=400)
-        shared = {"dataset": "xsum", "id": str(example), "document": " ".join(article)}
-        for system in SYSTEMS:
-            summary = draw.choices(article, k=25)
-            found = [{"summary_span": word, "source_span": word, "score": draw.random()} for word in summary[:4]]
-            scores = {name: draw.random() for name in NAMES}
-            yield shared | {
-                "system": system,
-                "summary": " ".join(summary),
-                "scores": scores,
-                "evidence": {"qags": found},
-            }
+    rows = (json.dumps({"document": " ".join(draw.choices(words, k=400))}) for _ in range(EXAMPLES))
+    (folder / "corpus.jsonl").write_text("\n".join(rows))
+    (folder / "made_up.py").write_text(PLUGIN)
+    (folder / "large.toml").write_text(f"data = 'corpus.jsonl'\nsystems = {SYSTEMS}\nmetrics = {METRICS}")
+    timed(folder, "study large.toml --plugin made_up.py")
 
 
-def speed():
-    scores, found = simulated(SYSTEMS, NAMES, n=EXAMPLES), list(records())
-    start = time.process_time()
-    table = results_table(scores, METRICS, (), FACTUALITY, SYSTEMS[0])
-    render(table, "latex")
-    print(f"table: {time.process_time() - start:.1f} s of CPU")
-    start = time.process_time()
-    html = html_report({"table": table}, found, METRICS)
-    print(
-        f"report: {time.process_time() - start:.1f} s of CPU, {len(html) / 1e6:.0f} MB",
-        re.findall(r"texts of \S+", html),
-    )
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        (path := Path(folder, "report.html")).write_text(html, "utf-8")
+def speed(folder):
+    if not (folder / "large.toml").exists():
+        fill(folder)
+    for command in ("table", "export --no-text", "table --from export.json", "compare system-0 system-1", "report"):
+        timed(folder, command)
+    print({name: f"{(folder / name).stat().st_size / 1e6:.0f} MB" for name in ("export.json", "report.html")})
+    with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         session = browser.new_browser_cdp_session()
 
@@ -78,7 +87,7 @@ def speed():
         for _ in range(3):
             page = browser.new_page()
             start = clocks()
-            page.goto(path.as_uri(), wait_until="commit")
+            page.goto((folder / "report.html").as_uri(), wait_until="commit")
             page.wait_for_selector(".summary")
             shown = clocks() - start
             page.wait_for_load_state()
@@ -87,5 +96,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    speed()
+    with tempfile.TemporaryDirectory() as scratch:
+        speed(Path(sys.argv[1] if sys.argv[1:] else scratch).resolve())
     calibration()

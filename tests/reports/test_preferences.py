@@ -105,9 +105,12 @@ def test_published_preferences_are_read_as_they_are(shared_data):
 
 
 def test_outside_ratings_follow_the_baseline_to_either_side():
-    rows = [("1", "x", "base", "A"), (None, None, None, None), ("1", "base", "x", "b"), ("2", "x", "y", "a")]
+    rows = [("1", "x", "base", "A"), (None, None, None, None), ("1", "Base", "X ", "b."), ("2", "x", "y", "a")]
     ratings = outside_ratings(pd.DataFrame(rows, columns=["ID", "System A", "System B", "Overall"]))
     assert ratings[["system", "id", "outcome"]].to_numpy().tolist() == [["x", "0", "win"]] * 2
+    assert ratings.attrs["left_out"] == 1
+    with pytest.raises(ReportError, match="Row 1 has no system_a"):
+        outside_ratings(pd.DataFrame([("", "base", "a")], columns=["system_a", "system_b", "overall"]))
 
 
 def test_model_judged_table_says_so():

@@ -100,6 +100,14 @@ def test_when_everything_fails_the_table_is_empty(write, plugin, cli, monkeypatc
     assert ["fragile", "–", "–"] in [line.split() for line in out.splitlines()]
 
 
+def test_shards_add_up_to_the_whole_study(write, plugin, cli):
+    command = ["study", write(WHOLE), "--plugin", plugin, "--only", "table-1,table-4"]
+    assert [cli(*command, "--shard", f"{number}/5") for number in range(5)] == [""] * 5
+    cli("merge")
+    assert {row["to do"] for row in json.loads(cli(*command, "--dry-run", "--format", "json"))["rows"]} == {"0"}
+    assert cli(*command) == cli(*command, "--store", "other")
+
+
 def test_later_settings_win(write, plugin):
     text = """
     systems = ["opening", "own"]
