@@ -32,7 +32,7 @@ class IncompleteRunError(CofactError):
 
     def __init__(self, failures: list[str], results: Results | None) -> None:
         super().__init__("\n".join(failures))
-        self.results = results
+        self.failures, self.results = failures, results
 
 
 @dataclass
