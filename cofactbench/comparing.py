@@ -19,7 +19,6 @@ from cofactbench.sides import COPYING, Side, from_files, from_runs, is_file
 Items: TypeAlias = dict[tuple[str, str], dict[str, Any]]
 
 _RESCORING = ("models", "settings", "dtype")
-_FLAGS = {"dtype": "--dtype", "code": "--plugin"} | dict.fromkeys(("v", "fitted", "parser"), "the metric's version")
 _NO_DATASET = "own"
 
 
@@ -69,7 +68,8 @@ def compare(
     for key in flags.keys() & {"data", "split", "limit", *(_RESCORING if source else ())} if not files else ():
         raise CofactError(f"{flag(key)} is for files. These two are compared as they are, on the ids that both have.")
     metrics = list(options.metrics if source else map(metric_name, options.metrics)) or _shared(stored, bool(files))
-    given = from_files(files, flags | {"metrics": metrics or None}) if files else []
+    fixed = [] if flags.keys() & _RESCORING and not source else stored
+    given = from_files(files, flags | {"metrics": metrics or None}, fixed) if files else []
     stored = stored if source else [_completed(side, metrics, flags) for side in stored]
     sides = [given.pop(0) if entry in files else stored.pop(0) for entry in entries]
     if absent := [
@@ -174,19 +174,14 @@ class _Pair:
         return scores[pd.MultiIndex.from_frame(scores[["dataset", "id"]]).isin(self.shared)]
 
     def table(self, avg: Sequence[str]) -> reports.Table:
+        (first, a), (second, b) = self.sides.items()
+        replace(a, name=first).require_alike(second, {info.name: b.signatures[info.name] for info in self.metrics})
         notes = [f"Ids left out, since only one system has them: {self.left_out:,}."]
         notes += [f"Ids compared although their documents differ: {self.different('document'):,}."]
         if references := self.different("reference"):
             notes += [f"Ids compared although their references differ: {references:,}."]
         caption = " ".join(dict.fromkeys(side.run.caption() for side in self.sides.values()))
-        try:
-            return reports.comparison_table(self.scores, self.metrics, self.systems, avg, None, caption, notes)
-        except reports.SignatureError as error:
-            causes = dict.fromkeys(_FLAGS.get(key, f"--set {error.metric}.{key} (or --models)") for key in error.keys)
-            raise CofactError(
-                f"{error} They differ in {' and '.join(causes)}. "
-                "Give `compare` --models, --set or --dtype, and it scores both alike."
-            ) from error
+        return reports.comparison_table(self.scores, self.metrics, self.systems, avg, None, caption, notes)
 
     def largest(self, by: str | None, count: int) -> reports.Table | None:
         names = [info.name for info in self.metrics]

@@ -16,13 +16,16 @@ from cofactbench.options import Options, parse_options
 from cofactbench.records import Example
 from cofactbench.results import Results
 from cofactbench.runner.execution import execute
+from cofactbench.runner.identity import metric_identity
 from cofactbench.runner.plan import Planner, opened
 from cofactbench.runner.rows import GivenRow
 from cofactbench.runner.scoring import build_metric
 from cofactbench.store import Store
 from cofactbench.study_results import StudyResults
+from cofactbench_reports import signature_clash
 
 COPYING = ("coverage", "length")  # copying wins every factuality metric, so these stand beside them
+_FLAGS = {"dtype": "--dtype", "code": "--plugin"} | dict.fromkeys(("v", "fitted", "parser"), "the metric's version")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,21 @@ class Side:
     @property
     def metrics(self) -> list[str]:
         return [info.name for info in self.run.metrics if any(info.name in row["scores"] for row in self.rows)]
+
+    @property
+    def signatures(self) -> dict[str, str]:
+        return {m["info"]["name"]: m["signature"] for m in self.run.record["metrics"] if m["signature"]}
+
+    def require_alike(self, other: str, signatures: Mapping[str, str]) -> None:
+        """Refuse scores that were computed in another way than this side's, and name the flag behind that."""
+        for metric, theirs in signatures.items():
+            if (own := self.signatures.get(metric, theirs)) != theirs:
+                error = signature_clash(metric, (self.name, own), (other, theirs))
+                causes = dict.fromkeys(_FLAGS.get(key, f"--set {metric}.{key} (or --models)") for key in error.keys)
+                raise CofactError(
+                    f"{error} They differ in {' and '.join(causes)}. "
+                    "Give `compare` --models, --set or --dtype, and it scores both alike."
+                )
 
     def changed(self, **fields: Any) -> Self:
         return replace(self, run=replace(self.run, record={**self.run.record, **fields}))
@@ -67,7 +85,8 @@ def is_file(entry: str) -> bool:
     return any(isfile(path) or isfile(join(path, "state.json")) for path in paths)  # noqa: PTH113, PTH118
 
 
-def from_files(files: Sequence[str], flags: Mapping[str, Any]) -> list[Side]:
+def from_files(files: Sequence[str], flags: Mapping[str, Any], beside: Sequence[Side]) -> list[Side]:
+    """Scored only if their metrics are those of the stored sides that they will stand `beside`."""
     with planned_score(files, flags) as plan:
         if len(plan.rows) > len(files):
             names = " and ".join(row.name for row in plan.rows[:2])
@@ -77,6 +96,9 @@ def from_files(files: Sequence[str], flags: Mapping[str, Any]) -> list[Side]:
                 row.name += f" ({letter})"
         if any(metric.factuality for metric in plan.metrics.values()):
             plan.metrics |= {name: build_metric(name, "compact", {}) for name in COPYING}
+        for side in beside:
+            signatures = {name: metric_identity(metric, plan.context)[1] for name, metric in plan.metrics.items()}
+            side.require_alike(plan.rows[0].name, signatures)
         results = execute(plan, None)
     return [Side.of(results, row.name) for row in plan.rows]
 

@@ -4,24 +4,23 @@ Later wins: the top of the file, the table, the command line, the variant.
 """
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from cofactbench import registry
-from cofactbench.backbone_system import BackboneSystem, SearchSettings
+from cofactbench.backbone_system import BackboneSystem
 from cofactbench.context import Context
 from cofactbench.corpus import Corpus, corpora
 from cofactbench.errors import CofactError, unknown
 from cofactbench.options import Options, parse_options
 from cofactbench.runner.plan import BASELINE, DEFAULT_METRICS, Plan, Planner
-from cofactbench.runner.rows import Row, SystemRow, given_rows
 from cofactbench.runner.scoring import metric_class, metric_name
 from cofactbench.settings import Settings
 from cofactbench.studies.reading import StudyFile
+from cofactbench.studies.rows import rows_of
 from cofactbench.studies.schema import OTHERS, Part, Setup, for_dataset
 from cofactbench.studies.showing import NoMetricError, view_of
 from cofactbench.studies.variants import Cell, cells, routed
@@ -110,7 +109,8 @@ class StudyPlanner:
 
     def _metrics(self, part: Part) -> list[str]:
         own = [*part.judges, *filter(None, [part.marks]), *[part.against] * (part.kind == "extractiveness")]
-        return [*(self._given.metrics or part.metrics or self.file.study.metrics or DEFAULT_METRICS), *own]
+        listed = self._given.metrics or part.metrics or self.file.study.metrics or DEFAULT_METRICS
+        return list(dict.fromkeys([*listed, *own]))
 
     def _options(self, part: Part, setup: Setup) -> Options:
         values = {_OPTIONS[key]: self.file.located(key, value) for key, value in setup.given(_OPTIONS).items()}
@@ -172,7 +172,7 @@ class StudyPlanner:
         avg = self._given.avg or (() if self._given.metrics else setup.avg)
         planner = Planner(self.context, options.model_copy(update={"avg": avg}), found, [])
         planner.settings = settings
-        plan = planner.plan([row for corpus in found for row in self._rows(planner, corpus, rows, seeds)])
+        plan = planner.plan([row for corpus in found for row in rows_of(rows, planner, corpus, seeds, self.file)])
         plan.avg = [metric_name(name) for name in self._given.avg or setup.avg] or plan.avg
         plan.baseline = baseline if len(rows) > 1 else None
         self._refuse_code(plan)
@@ -200,37 +200,6 @@ class StudyPlanner:
         whole, options = self._corpora[key], options.model_copy(update={"limit": limit})
         return self._corpora.setdefault(repr(options), [replace(corpus, options=options) for corpus in whole])
 
-    def _rows(self, planner: Planner, corpus: Corpus, listed: Sequence[Cell], seeds: Sequence[int]) -> list[Row]:
-        plain = Cell(BASELINE, BASELINE)
-        rows = [[] if cell == plain else list(self._seeded(planner, corpus, cell, seeds)) for cell in listed]
-        if plain in listed:
-            search = _common_search([row for group in rows for row in group]) | planner.settings.get(BASELINE, {})
-            rows[listed.index(plain)] = [planner.row(BASELINE, corpus, search, seed=seeds[0])]
-        return [row for group in rows for row in group]
-
-    def _seeded(self, planner: Planner, corpus: Corpus, cell: Cell, seeds: Sequence[int]) -> Iterator[Row]:
-        """A row for each seed that changes anything."""
-        if cell.files:
-            names = [OTHERS, *registry.names("dataset"), *(each.dataset.name for each in planner.corpora)]
-            for name in cell.files.keys() - set(map(str.lower, names)):
-                raise unknown(f"dataset among the files of {cell.name}", name, names)
-            if OTHERS in cell.files and len(planner.corpora) > len(cell.files):
-                raise CofactError(f'{cell.name} has one file for several datasets. Write file.{names[-1]} = "...".')
-            if path := for_dataset(cell.files, corpus.dataset.name):
-                yield replace(given_rows(Path(path), cell.name, corpus, corpus.options)[0], title=cell.title)
-            return
-        keys = set()
-        with self.file.at(*["variants", cell.variant] if cell.variant else ()):
-            if cell.flags:
-                own = parse_options(**cell.flags).model_dump(include=set(cell.flags))
-                corpus = replace(corpus, options=corpus.options.model_copy(update=own))
-            for seed in seeds:
-                row = planner.row(cell.system, corpus, cell.settings, cell.name, seed)
-                row.title = cell.title or row.system.title
-                if len(seeds) == 1 or row.identity[0] not in keys:
-                    keys.add(row.identity[0] if len(seeds) > 1 else "")
-                    yield row
-
     def _refuse_code(self, plan: Plan) -> None:
         """By what the metric would load, so that no setting or system brings a script in unnamed."""
         named = {*self.allowed, *self._given.metrics, *map(str, self._given.settings.values())}
@@ -242,12 +211,3 @@ class StudyPlanner:
 def _brings_backbone(cell: Cell) -> bool:
     cls: type = registry.find("system", cell.system) if cell.system else object
     return issubclass(cls, BackboneSystem) and cls.brings_backbone
-
-
-def _common_search(rows: Sequence[Row]) -> dict[str, Any]:
-    """The search settings that all systems on the backbone agree on, so that it differs from them in method alone."""
-    systems = [row.system for row in rows if isinstance(row, SystemRow) and isinstance(row.system, BackboneSystem)]
-    searches = [s.settings.model_dump(include=set(SearchSettings.model_fields)) for s in systems if s.brings_backbone]
-    return {
-        key: value for search in searches[:1] for key, value in search.items() if all(s[key] == value for s in searches)
-    }

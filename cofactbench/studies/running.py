@@ -44,7 +44,11 @@ class StudyPlan:
     ratings: pd.DataFrame | None
 
     def preview(self) -> pd.DataFrame:
-        return preview(*self.plans.values())
+        """As a run's, with each metric's work added up over the tables."""
+        work = preview(*self.plans.values())
+        scoring = work[work["stage"] == "score"].groupby(["stage", "what"], sort=False, as_index=False)
+        totals = scoring.agg(lambda counts: f"{sum(int(count.replace(',', '')) for count in counts):,}")
+        return pd.concat([work[work["stage"] != "score"], totals], ignore_index=True)
 
     def prepare(self) -> None:
         for plan in self.plans.values():

@@ -89,7 +89,7 @@ class Scores:
             found = (system, self._signatures[code])
             first = self._columns.setdefault((dataset, metric), found)
             if found[1] != first[1]:
-                raise _signature_clash(metric, first, found)
+                raise signature_clash(metric, first, found)
         return self._columns[dataset, metric][1]
 
 
@@ -152,7 +152,9 @@ def _values(frame: pd.DataFrame) -> Floats:
     return values
 
 
-def _signature_clash(metric: str, first: tuple[str, str], second: tuple[str, str]) -> SignatureError:
+def signature_clash(metric: str, first: tuple[str, str], second: tuple[str, str]) -> SignatureError:
+    """The error for two systems, each with its signature of the metric."""
+
     def parse(signature: str) -> dict[str, str]:
         name, *parts = signature.split("|")
         return {"metric": name} | {key: value for key, _, value in (part.partition(":") for part in parts)}

@@ -72,11 +72,13 @@ def test_copying_stands_beside_factuality(run):
     assert rows.to_dict() == pytest.approx({"support": -1 / 6, "coverage": -1 / 6, "length": -2})
 
 
-def test_different_signatures_name_the_flag_and_can_be_scored_alike(run):
+def test_different_signatures_name_the_flag_and_can_be_scored_alike(run, corpus):
     run("opening", metrics="support")
     run("ending", metrics="support", settings={"floor": 0.9})
     with pytest.raises(CofactError, match=r"floor is 0(\.0)? for opening and 0\.9 for ending.* --set support\.floor"):
         compare("opening", "ending")
+    with pytest.raises(CofactError, match=r"0\.9 for ending and 0(\.0)? for a\..* --set support\.floor"):
+        compare("ending", save("a.jsonl", corpus, 2))
     assert compare("opening", "ending", settings={"floor": 0.95}).rows["mean"][3] == pytest.approx(0.95)
 
 

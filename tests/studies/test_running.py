@@ -102,7 +102,7 @@ def test_when_everything_fails_the_table_is_empty(write, plugin, cli, monkeypatc
 
 def test_shards_add_up_to_the_whole_study(write, plugin, cli):
     command = ["study", write(WHOLE), "--plugin", plugin, "--only", "table-1,table-4"]
-    assert [cli(*command, "--shard", f"{number}/5") for number in range(5)] == [""] * 5
+    assert [cli(*command, "--shard", f"{number}/3") for number in range(3)] == [""] * 3
     cli("merge")
     assert {row["to do"] for row in json.loads(cli(*command, "--dry-run", "--format", "json"))["rows"]} == {"0"}
     assert cli(*command) == cli(*command, "--store", "other")
@@ -201,5 +201,8 @@ def test_the_paper_study_has_the_papers_rows(tmp_path, corpus, plugin):
         assert rows["table-4"]["no-ecm"].system.settings.alpha == 0
         assert [plan.views[f"table-{n}"].judges for n in (2, 3)] == [("support",), ("rouge-l",)]
         assert list(plan.views["figure-5"].sweeps) == ["α", "β"]
+    with planned_study("paper", only="table-4", **flags | {"settings": {"cofactsum.num_beams": 7}}) as plan:
+        assert {row.system.settings.num_beams for row in plan.plans["table-4"].rows} == {7}
+    assert work.query("what == 'support'")["stored"].tolist() == ["0"]
     trained = [what.split()[0] for what in work.query("stage == 'train'")["what"]]
     assert (trained.count("ict"), trained.count("dda")) == (7, 4)  # shared by all the rows that can share them
