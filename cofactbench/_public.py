@@ -61,6 +61,7 @@ from cofactbench.runner.execution import IncompleteRunError as IncompleteRunErro
 from cofactbench.settings import ModelName as ModelName
 from cofactbench.settings import OptionalModelName as OptionalModelName
 from cofactbench.settings import Settings as Settings
+from cofactbench.shards import merge as merge
 from cofactbench.store import Store as Store
 from cofactbench.store import digest as digest
 from cofactbench.studies import IncompleteStudyError as IncompleteStudyError

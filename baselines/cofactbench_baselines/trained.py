@@ -46,7 +46,8 @@ class Trained(BackboneSystem[S]):
     @property
     def recipe(self) -> dict[str, Any]:
         """Everything that decides the part."""
-        return {"version": self.part_version} | getattr(self.settings, self.part).model_dump(exclude={"checkpointing"})
+        training: TrainingSettings = getattr(self.settings, self.part)
+        return {"version": self.part_version} | training.model_dump(exclude={"checkpointing"})
 
     @property
     def fits(self) -> dict[str, Any]:

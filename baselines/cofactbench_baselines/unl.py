@@ -56,7 +56,7 @@ class Unlikelihood(Likelihood[UnlTuning]):
         targets = self.targets(part)
         forced = self.force(part, targets)
         log_probs = self.backbone.decoder.logits(forced.states).log_softmax(-1)
-        wanted, unwanted = [], []
+        wanted, unwanted = list[tuple[int, int]](), list[tuple[int, int]]()
         for own, paths in zip(targets, forced.paths, strict=True):
             wanted += zip(paths[0], own[0], strict=True)
             unwanted += [(paths[number][place], own[number][place]) for number, place in self.penalised(own)]

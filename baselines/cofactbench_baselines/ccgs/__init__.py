@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -58,7 +58,7 @@ class Ccgs(Trained[CcgsSettings]):
     title = "CCGS"
     part = "ccgs"
     settings_type = CcgsSettings
-    labels: Mapping[str, Label] = {"paper": "reimplementation", "compact": "stand-in"}  # type: ignore[misc]
+    labels: ClassVar[Mapping[str, Label]] = {"paper": "reimplementation", "compact": "stand-in"}
     source = "Chen, Zhang, Sone and Roth 2021"
     departures = "spaCy finds the entities. The compact ranker is a MiniLM that reads the closest source sentences."
 

@@ -44,7 +44,7 @@ class Ranker:
 
         tokenizer = context.tokenizer(name)
         torch.manual_seed(seed)
-        options = {"num_labels": 2, "id2label": _CLASSES, "label2id": {label: i for i, label in _CLASSES.items()}}
+        options: dict[str, Any] = {"id2label": _CLASSES, "label2id": {label: i for i, label in _CLASSES.items()}}
         model, info = AutoModelForSequenceClassification.from_pretrained(
             fetch(name), dtype=torch.float32, ignore_mismatched_sizes=True, output_loading_info=True, **options
         )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -63,7 +63,7 @@ class Corr(Trained[CorrSettings]):
     title = "CORR"
     part = "corr"
     settings_type = CorrSettings
-    labels: Mapping[str, Label] = {"paper": "reimplementation", "compact": "stand-in"}  # type: ignore[misc]
+    labels: ClassVar[Mapping[str, Label]] = {"paper": "reimplementation", "compact": "stand-in"}
     source = "Cao, Dong, Wu and Cheung 2020"
     departures = (
         "The corrector decodes greedily, with no minimum length. "
@@ -72,7 +72,7 @@ class Corr(Trained[CorrSettings]):
 
     @classmethod
     def recipe_for(cls, task: Task) -> dict[str, Any]:
-        recipe = BART_RECIPE | {"steps": 20_000} if task.full_size else {}
+        recipe: dict[str, Any] = BART_RECIPE | {"steps": 20_000} if task.full_size else {}
         if task.models == "compact":
             recipe |= {"model": None, "passage_words": 80, "rate": 0.7}
             recipe |= {"lr": 5e-4} if cls.family_of(task) == "t5" else {}

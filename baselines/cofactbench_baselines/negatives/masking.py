@@ -19,7 +19,7 @@ _BEAMS, _TOP_FILLS, _LONGEST_FILL = 5, 3, 32
 
 def masked(text: str, spans: Sequence[tuple[int, int]]) -> str:
     """One mask for each span, or one for adjacent spans."""
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for start, end in spans:
         if not pieces or text[done:start].strip():
             pieces += [text[done:start], MASK]

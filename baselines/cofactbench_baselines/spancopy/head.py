@@ -44,7 +44,7 @@ class CopyHead(nn.Module):
             self.gate.weight.zero_()
             self.gate.bias.fill_(_CLOSED_GATE)
             for parameter in self.parameters():
-                parameter /= gain
+                parameter.div_(gain)
 
     def spans(self, backbone: Backbone, states: Tensor, mentions: Sequence[Sequence[Mention]]) -> Spans:
         """e_j is the mean of the encoder's `states` over mention j, and its embedding the mean of its tokens'."""

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from cofactbench import Backbone, Source
 
 Characters: TypeAlias = Sequence[Sequence[int]]
-"""The start and the end of each mention in a text."""
+"""The start and the end of each mention in a text, from left to right."""
 
 
 class Mention(NamedTuple):
@@ -44,7 +44,7 @@ def copy_labels(
     """The reference's ids, in which an entity that matches mention j, the first such, is the one label V + j."""
     ((labels, spans),) = backbone.targets_with_spans([reference], max_tokens)
     first = {_matched_as(mention.text): number for number, mention in reversed(list(enumerate(mentions)))}
-    for start, end in sorted(entities, reverse=True):  # from the right, so that earlier places hold
+    for start, end in reversed(entities):  # from the right, so that earlier places hold
         number = first.get(_matched_as(reference[start:end]))
         places = [place for place, (left, right) in enumerate(spans) if left < end and right > start]
         # A token that also holds a neighbour's characters, or an entity that the limit cuts, cannot be copied.
