@@ -11,7 +11,7 @@ from cofactbench_metrics.stages.entail import COMPACT_NLI, entail, label_order
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.overlap import token_f1
 from cofactbench_metrics.stages.parse import noun_chunks
-from cofactbench_metrics.stages.question import PAPER_QG, cloze
+from cofactbench_metrics.stages.question import PAPER_QG
 from cofactbench_metrics.stages.tensors import read_config
 from cofactbench_metrics.stages.text import opening
 
@@ -27,8 +27,6 @@ class QAFactEvalSettings(QuestionSettings):
     overlap: Literal["lerc", "entailment"] = "lerc"
     """How `overlap_model` grades the source's answer: as LERC-QuIP, or as an entailment model."""
     overlap_model: ModelName = QUIP
-    cloze: bool = False
-    """Where a written question fails the filter, try the sentence itself with a question word for the phrase."""
 
 
 def passes_filter(question: Question) -> bool:
@@ -44,26 +42,19 @@ class QAFactEval(QuestionBased[QAFactEvalSettings]):
     settings_type = QAFactEvalSettings
     presets = {  # noqa: RUF012
         "paper": {},
-        "compact": {**COMPACT, "overlap": "entailment", "overlap_model": COMPACT_NLI, "cloze": True},
+        "compact": {**COMPACT, "overlap": "entailment", "overlap_model": COMPACT_NLI},
     }
     source = "Fabbri et al. 2022, QAFactEval: Improved QA-Based Factual Consistency Evaluation for Summarization"
     departures = (
         "Its question and answer models are not on the Hub, so those of QAGS take their place, with greedy search. "
-        "The compact set adds cloze questions, asks single summary sentences and the closest source sentences, and "
-        "grades answers by entailment."
+        "The compact set asks cloze questions, of their own sentence and of the closest source sentences, and grades "
+        "answers by entailment."
     )
 
     @property
     def label(self) -> Label:
         s = self.settings
-        original = (s.qg_model, s.qa_model, s.overlap, s.overlap_model, s.passage_words, s.cloze) == (
-            PAPER_QG,
-            QA_MODEL,
-            "lerc",
-            QUIP,
-            0,
-            False,
-        )
+        original = (s.qg_model, s.qa_model, s.overlap_model) == (PAPER_QG, QA_MODEL, QUIP) and not s.passage_words
         return "reimplementation" if original else "stand-in"
 
     def prepare(self, context: Context) -> None:
@@ -79,16 +70,9 @@ class QAFactEval(QuestionBased[QAFactEvalSettings]):
 
     def score(self, samples: list[Sample], context: Context) -> Scores:
         questions = self.questions(samples, noun_chunks, context)
-        if self.settings.cloze:
-            questions = grouped(lambda flat: self._with_cloze(flat, context), questions)
         kept = [list(filter(passes_filter, group)) for group in questions]
         kept = grouped(lambda flat: self.ask_source(flat, context), kept)
         return list(map(question_score, kept, grouped(lambda flat: self._values(flat, context), kept)))
-
-    def _with_cloze(self, questions: Sequence[Question], context: Context) -> list[Question]:
-        failed = [question._replace(text=cloze(question.span)) for question in questions if not passes_filter(question)]
-        second = iter(self.ask_summary(failed, context))
-        return [question if passes_filter(question) else next(second) for question in questions]
 
     def _values(self, questions: Sequence[Question], context: Context) -> list[float]:
         grade = _lerc if self.settings.overlap == "lerc" else _by_entailment

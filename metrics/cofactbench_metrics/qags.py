@@ -26,8 +26,7 @@ class Qags(QuestionBased[QuestionSettings]):
     source = "Wang, Cho and Lewis 2020, as simplified in FactSumm 0.1.3"
     departures = (
         "Entities come from spaCy, not Flair. Marks between digits are kept, so 3.5 does not match 35. "
-        "The compact set has Flan-T5 write the questions, and asks them of single summary sentences and the closest "
-        "source sentences."
+        "The compact set asks cloze questions, of their own sentence and of the closest source sentences."
     )
 
     @property

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from pydantic import NonNegativeInt
 
-from cofactbench import NOTHING_TO_CHECK, Context, Metric, ModelName, Sample, Score, Settings
+from cofactbench import NOTHING_TO_CHECK, Context, Metric, ModelName, OptionalModelName, Sample, Score, Settings
 from cofactbench_metrics.stages import retrieve
 from cofactbench_metrics.stages.answer import QA_MODEL, Rule, answer
 from cofactbench_metrics.stages.casing import claims
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.parse import Mention, parse
-from cofactbench_metrics.stages.question import COMPACT_QG, PAPER_QG, Format, ask, template
+from cofactbench_metrics.stages.question import PAPER_QG, Format, ask, template
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
 
 
 class QuestionSettings(Settings):
-    qg_model: ModelName = PAPER_QG
-    """Writes the questions."""
+    qg_model: OptionalModelName = PAPER_QG
+    """Writes the questions. With `none`, a question is the sentence with a question word in the span's place."""
     qg_format: Format = "auto"
     """The input that `qg_model` was trained on. `auto` looks it up by the model's name."""
     qa_model: ModelName = QA_MODEL
@@ -31,7 +31,8 @@ class QuestionSettings(Settings):
 
 S = TypeVar("S", bound=QuestionSettings)
 
-COMPACT = {"qg_model": COMPACT_QG, "passage_words": 130}
+COMPACT = {"qg_model": None, "passage_words": 130}
+"""Cloze questions keep all that the sentence says, and agree with people better than Flan-T5's, which are vague."""
 
 
 class Question(NamedTuple):
@@ -45,14 +46,15 @@ class Question(NamedTuple):
 
 
 class QuestionBased(Metric[S]):
-    version = "2"
+    version = "3"
     bounds = (0.0, 1.0)
     factuality = True
     needs_parser = True
     rule: ClassVar[Rule]
 
     def prepare(self, context: Context) -> None:
-        template(self.settings.qg_model, self.settings.qg_format)
+        if self.settings.qg_model:
+            template(self.settings.qg_model, self.settings.qg_format)
 
     def questions(
         self, samples: list[Sample], select: Callable[["Doc"], list[Mention]], context: Context
@@ -66,9 +68,9 @@ class QuestionBased(Metric[S]):
             [Question(text, span, " ".join(summary), sample.document) for text, span in zip(*groups, strict=True)]
             for sample, summary, *groups in zip(samples, sentences, texts, spans, strict=True)
         ]
-        return grouped(lambda flat: self.ask_summary(flat, context), questions)
+        return grouped(lambda flat: self._ask_summary(flat, context), questions)
 
-    def ask_summary(self, questions: Sequence[Question], context: Context) -> list[Question]:
+    def _ask_summary(self, questions: Sequence[Question], context: Context) -> list[Question]:
         pairs = [(q.text, q.span.sentence if self.settings.passage_words else q.summary) for q in questions]
         answers = answer(context, self.settings.qa_model, pairs, self.rule)
         return [question._replace(summary_answer=found) for question, found in zip(questions, answers, strict=True)]

@@ -50,7 +50,7 @@ def test_formats_are_known_or_set_and_never_guessed(context, monkeypatch):
 
 def test_cloze():
     assert cloze(Mention("Ines left Paris.", 10, 15, "GPE")) == "Ines left what place?"
-    assert cloze(Mention("She left!", 0, 3)) == "Who left?"
+    assert ask(None, None, "auto", [Mention("She left!", 0, 3)]) == ["Who left?"]
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from cofactbench_metrics.stages.parse import Mention
 from cofactbench_metrics.stages.seq2seq import write
 
 PAPER_QG = "mrm8488/t5-base-finetuned-question-generation-ap"
-COMPACT_QG = "google/flan-t5-base"
 
 Format: TypeAlias = Literal["auto", "answer-context", "flan", "highlight", "mixqg"]
 
@@ -47,8 +46,10 @@ def template(model: str, input_format: Format) -> str:
     return _TEMPLATES[_KNOWN_FORMATS[model]]
 
 
-def ask(context: Context, model: str, input_format: Format, answers: Sequence[Mention]) -> list[str]:
-    """One question for each span, from its sentence alone."""
+def ask(context: Context, model: str | None, input_format: Format, answers: Sequence[Mention]) -> list[str]:
+    """One question for each span, from its sentence alone. With no model they are cloze questions."""
+    if not model:
+        return list(map(cloze, answers))
     form = template(model, input_format)
     prompts = [
         form.format(answer=a.text, sentence=a.sentence, before=a.sentence[: a.start], after=a.sentence[a.end :])
