@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from cofactbench.data.columns import listing, simple
 from cofactbench.data.limits import MAX_TEXT, TOO_LONG
@@ -89,7 +90,7 @@ def to_examples(records: Iterable[Record]) -> list[Example]:
 
 
 def id_of(record: Record) -> str | None:
-    return (record.text("id") or "").strip() or None
+    return tidy(record.text("id") or "") or None
 
 
 def document_of(record: Record) -> str | None:
@@ -111,8 +112,8 @@ def references_of(record: Record) -> tuple[str | None, tuple[str, ...]]:
 
 
 def tidy(text: str) -> str:
-    """The text without the white space that depends on how its file was saved, and would change its tokens."""
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
+    """The text without the white space and loose accents that depend on how it was saved, and change its tokens."""
+    return normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
 
 
 def _texts(record: Record, name: str, value: Any) -> Iterator[str]:
@@ -137,8 +138,9 @@ def printed_list(value: object) -> list[str] | None:
 
 
 def text_key(text: str) -> bytes:
-    """A hash that is the same for texts that differ only in letter case and white space."""
-    return hashlib.blake2b("".join(text.casefold().split()).encode(errors="replace"), digest_size=16).digest()
+    """A hash that is the same for texts that differ only in letter case, white space and loose accents."""
+    plain = "".join(normalize("NFC", text).casefold().split())
+    return hashlib.blake2b(plain.encode(errors="replace"), digest_size=16).digest()
 
 
 def subset(examples: Sequence[Example], limit: int | None) -> list[Example]:

@@ -34,6 +34,7 @@ FORMS = {
     "cr.csv": CSV.replace("\n", "\r"),
     "semicolons.csv": FRAME.to_csv(index=False, sep=";"),
     "hint.csv": "sep=;\n" + FRAME.to_csv(index=False, sep=";"),
+    "loose-accents.csv": CSV.replace("ü", "u\u0308"),
     "pipes.csv": FRAME.to_csv(index=False, sep="|"),
     "index.csv": FRAME.to_csv(),
     "quoted.csv": FRAME.to_csv(index=False, quoting=1),

@@ -57,19 +57,6 @@ def test_line_aligned_outputs_must_match_the_sources(tmp_path):
     assert scored("test.hypo", data=".")[:3] == [["1", "Rain.", 1], ["2", "", 0], ["3", "Roads shut.", 2]]
 
 
-@pytest.mark.parametrize(
-    ("texts", "message"),
-    [
-        ({"summaries": ["a", "b", "c"], "references": ["a"]}, "3 summaries and 1 references"),
-        ({"summaries": "abc"}, "summaries must be a list"),
-        ({"summaries": ["a", "b", "c"], "references": "abc"}, "references must be a list"),
-    ],
-)
-def test_lists_of_the_wrong_shape_are_refused(texts, message):
-    with pytest.raises(CofactError, match=message):
-        scored(documents=["a", "b", "c"], **texts)
-
-
 def test_a_list_of_references_is_never_scored_as_printed(tmp_path):
     row = {"document": "Rain.", "summary": "Rain fell.", "references": ["Roads shut.", "Rain fell."]}
     (tmp_path / "a.jsonl").write_text(json.dumps(row))

@@ -33,6 +33,10 @@ def test_text_without_stops_is_cut_into_pieces():
     assert [len(piece.split()) for piece in sentences("rain " * 250)] == [MAX_SENTENCE_WORDS, MAX_SENTENCE_WORDS, 10]
 
 
+def test_text_without_spaces_is_cut_into_pieces():
+    assert [len(word) for word in sentences(f"a {'(' * 1100}b")[0].split()] == [1, 500, 500, 101]
+
+
 ODD_TEXT = st.lists(st.sampled_from([*".?,'` \n_İßǆ²3", "no", "Mr", "rain", "Paris", "-lrb-", "n't", " . "])).map(
     "".join
 )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cofactbench import Context
 from cofactbench_metrics.stages.groups import grouped
+from cofactbench_metrics.stages.text import break_runs
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Span, Token
@@ -62,4 +63,4 @@ def _tokenizer() -> Any:
 @lru_cache(maxsize=64)
 def split_tokens(text: str) -> list[Token]:
     """spaCy's tokens, without white space. They take rules alone, and no parser."""
-    return [token for token in _tokenizer()(text) if not token.is_space]
+    return [token for token in _tokenizer()(break_runs(text)) if not token.is_space]

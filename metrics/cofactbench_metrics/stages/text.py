@@ -14,6 +14,7 @@ _ABBREVIATIONS = """mr mrs ms dr prof sr jr st mt ft rev fr gen col lt maj capt 
 _STARTERS = "the a an he she it they we i you but and however this that these there his her their in when if"
 _WRAPPED = re.compile(r"(?<=[\w,;]) ?\r?\n(?=[a-z])")
 _NUMBERED = re.compile(r"(?:\bno|^\d{1,2})\.$", re.IGNORECASE)
+_LONG_RUN = re.compile(r"(?<!\S)\S{501,}")
 _WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+")
 
 
@@ -40,11 +41,16 @@ def line_sentences(line: str) -> list[str]:
     return found
 
 
+def break_runs(text: str) -> str:
+    """The text with a space after every 500 characters that have none. spaCy takes time by the square of such a run."""
+    return _LONG_RUN.sub(lambda run: " ".join(re.findall(".{1,500}", run[0])), text)
+
+
 @lru_cache(maxsize=256)
 def sentences(text: str) -> tuple[str, ...]:
     """The sentences that hold a letter or digit, with single spaces. A line's end ends one, unless it is wrapped."""
     found = []
-    for line in _WRAPPED.sub(" ", text).splitlines():
+    for line in _WRAPPED.sub(" ", break_runs(text)).splitlines():
         for sentence in line_sentences(line):
             parts = sentence.split()
             found += [" ".join(parts[i : i + MAX_SENTENCE_WORDS]) for i in range(0, len(parts), MAX_SENTENCE_WORDS)]
