@@ -23,10 +23,11 @@ from cofactbench.studies.reading import StudyFile
 from cofactbench.studies.rows import rows_of
 from cofactbench.studies.schema import OTHERS, Part, Setup, for_dataset
 from cofactbench.studies.showing import NoMetricError, view_of
-from cofactbench.studies.variants import Cell, cells, routed
+from cofactbench.studies.variants import Cell, cells, routed, system_of
 from cofactbench.views import LEAD, View
 
 MAX_ROWS = 2000
+_TOO_MANY = f"Over its tables, seeds and datasets the study has more than {MAX_ROWS:,} rows, which is the limit."
 _OPTIONS = {"datasets": "dataset", "columns": "column"} | {
     name: name for name in ("data", "split", "train_limit", "backbone", "trained", "metrics", "models", "encoding")
 }
@@ -53,9 +54,13 @@ class StudyPlanner:
         """Plan a table or figure. One that runs what an earlier one runs shares its plan."""
         part, settings = self.file.parts[name], self._settings(name)
         with self.file.at(*self.file.place(name)):
-            setup = self.file.study.model_copy(update=part.given(Setup.model_fields))
+            seed = {"seeds": (self._given.seed,)} if "seed" in self.flags else {}
+            setup = self.file.study.model_copy(update=part.given(Setup.model_fields) | seed)
             rows, baseline = self._cells(part, setup.baseline)
             options = self._options(part, setup)
+            self._count += len(rows) * len(setup.seeds) * max(len(options.dataset), 1)
+            if self._count > MAX_ROWS:
+                raise CofactError(_TOO_MANY)
             recipe = repr([rows, baseline, options, settings, setup.seeds, setup.avg, part.limit, part.first_dataset])
             run = self._recipes.get(recipe, name)
             plan = self.plans.get(run) or self._plan(part, setup, options, settings, rows, baseline)
@@ -69,7 +74,8 @@ class StudyPlanner:
                 self.plans[run], self._recipes[recipe] = plan, run
 
     def unused_variants(self) -> list[str]:
-        listed = {entry.lower() for part in self.file.parts.values() for entry in self._entries(part)}
+        entries = ((*self._entries(p), p.baseline or self.file.study.baseline or "") for p in self.file.parts.values())
+        listed = {entry.lower() for each in entries for entry in each}
         return [name for name in self.file.study.variants if name.lower() not in listed and not self.systems]
 
     @cached_property
@@ -79,16 +85,13 @@ class StudyPlanner:
     def _entries(self, part: Part) -> Sequence[str]:
         return part.systems or self.systems or self.file.study.systems or list(self.file.study.variants)
 
-    def _listed(self, part: Part, entry: str) -> list[Cell]:
-        return cells(entry, self.file, from_file=bool(part.systems) or not self.systems)
-
     def _cells(self, part: Part, baseline: str | None) -> tuple[list[Cell], str | None]:
         """The rows, with the baseline first if it was not listed, and its name."""
         found: list[Cell] = []
         for entry in self._entries(part):
-            found += self._listed(part, entry)
+            found += cells(entry, self.file, from_file=bool(part.systems) or not self.systems)
             if len(found) > MAX_ROWS:
-                raise CofactError(f"The study has more than {MAX_ROWS:,} rows, which is the limit.")
+                raise CofactError(_TOO_MANY)
         if not found:
             raise CofactError('It has no rows. Add some, as in systems = ["cofactsum"].')
         if part.kind == "sweep":
@@ -119,23 +122,32 @@ class StudyPlanner:
             values["metrics"] = self._metrics(part)
         return parse_options(**values)
 
-    def _owners(self, parts: Sequence[Part]) -> dict[str, type[Settings]]:
-        """Whose settings a key may be. A name that is wrong is reported where its table is planned."""
-        owners: dict[str, type[Settings]] = {}
+    def _owners(self, parts: Sequence[Part], *settings: Mapping[str, Any]) -> dict[str, type[Settings]]:
+        """Whose settings a key may be: also what the flags have replaced, and a metric that a full key names.
+
+        A name that is wrong is reported where its table is planned.
+        """
+        study, owners = self.file.study, dict[str, type[Settings]]()
+        entries = [BASELINE, study.baseline or ""]
+        metrics = [key.partition(".")[0] for each in settings for key in each]
+        metrics = [name for name in metrics if name in registry.names("metric")]
         for part in parts:
-            for entry in (*self._entries(part), BASELINE, *[LEAD] * (part.kind == "extractiveness")):
-                with suppress(CofactError):
-                    if system := self._listed(part, entry)[0].system:
-                        owners[system] = registry.find("system", system).settings_type
-            for name in self._metrics(part):
-                with suppress(CofactError):
-                    owners[metric_name(name)] = metric_class(name).settings_type
+            entries += [*self._entries(part), *(part.systems or study.systems), part.baseline or ""]
+            entries += [LEAD] * (part.kind == "extractiveness")
+            metrics += [*self._metrics(part), *(part.metrics or study.metrics or DEFAULT_METRICS)]
+        for entry in dict.fromkeys(entries):
+            with suppress(CofactError):
+                system = registry.canonical("system", system_of(entry, self.file))
+                owners[system] = registry.find("system", system).settings_type
+        for name in dict.fromkeys(metrics):
+            with suppress(CofactError):
+                owners[metric_name(name)] = metric_class(name).settings_type
         return owners
 
     @cached_property
     def _common_settings(self) -> list[dict[str, dict[str, Any]]]:
         """The file's and `--set`'s. They are checked against the whole study, whichever tables are made."""
-        owners = self._owners(list(self.file.parts.values()))
+        owners = self._owners(list(self.file.parts.values()), self.file.study.settings, self._given.settings)
         with self.file.at("settings"):
             own = routed(self.file.study.settings, owners)
         return [own, routed(self._given.settings, owners)]
@@ -148,7 +160,7 @@ class StudyPlanner:
                 metric_name(metric)
         top, given = self._common_settings
         with self.file.at(*self.file.place(name), "settings"):
-            layers = [top, routed(part.settings, self._owners([part])), given]
+            layers = [top, routed(part.settings, self._owners([part], part.settings)), given]
         settings: dict[str, dict[str, Any]] = {}
         for owner, values in (item for layer in layers for item in layer.items() if item[1]):
             settings.setdefault(owner, {}).update(values)
@@ -164,15 +176,11 @@ class StudyPlanner:
         baseline: str | None,
     ) -> Plan:
         found = self._corpora_of(part, options)
-        seeds = [options.seed] if "seed" in self.flags else list(dict.fromkeys(setup.seeds))
-        self._count += len(found) * len(rows) * len(seeds)
-        if self._count > MAX_ROWS:
-            raise CofactError(f"With its seeds and datasets the study has over {MAX_ROWS:,} rows, which is the limit.")
         # Where --metrics has replaced the file's, a column that the file's AVG lacks only leaves AVG out.
         avg = self._given.avg or (() if self._given.metrics else setup.avg)
         planner = Planner(self.context, options.model_copy(update={"avg": avg}), found, [])
         planner.settings = settings
-        plan = planner.plan([row for corpus in found for row in rows_of(rows, planner, corpus, seeds, self.file)])
+        plan = planner.plan([row for corpus in found for row in rows_of(rows, planner, corpus, setup.seeds, self.file)])
         plan.avg = [metric_name(name) for name in self._given.avg or setup.avg] or plan.avg
         plan.baseline = baseline if len(rows) > 1 else None
         self._refuse_code(plan)
@@ -202,9 +210,11 @@ class StudyPlanner:
 
     def _refuse_code(self, plan: Plan) -> None:
         """By what the metric would load, so that no setting or system brings a script in unnamed."""
-        named = {*self.allowed, *self._given.metrics, *map(str, self._given.settings.values())}
+        named = {*self._given.metrics, *map(str, self._given.settings.values())}
+        modules = {name.partition(":")[2] for name in named if name.lower().startswith("evaluate:")}
+        modules |= {name.removeprefix("evaluate:") for name in self.allowed}
         for metric in plan.all_metrics():
-            if metric.name == "evaluate" and not named & {(module := metric.settings.module), f"evaluate:{module}"}:
+            if metric.name == "evaluate" and (module := metric.settings.module) not in modules:
                 raise CofactError(f"evaluate:{module} runs code. If you trust it, add --allow evaluate:{module}.")
 
 

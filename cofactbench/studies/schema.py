@@ -40,6 +40,10 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else value.split(",") if isinstance(value, str) else [value]
 
 
+def _each_once(seeds: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(seeds))
+
+
 def _each_dataset(value: Any) -> Any:
     return {name.lower(): each for name, each in value.items()} if isinstance(value, dict) else {OTHERS: value}
 
@@ -171,7 +175,7 @@ class Setup(_Section):
     split: str | None = None
     limit: PerDataset[Count] = Field(default_factory=dict)
     train_limit: Count | None = None
-    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_listed)] = (0,)
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_each_once)] = (0,)
     backbone: str | None = None
     trained: str | None = None
     metrics: Names = ()

@@ -37,8 +37,7 @@ class Cell:
 def cells(entry: str, file: StudyFile, *, from_file: bool = True) -> list[Cell]:
     """The rows of a variant, of a system, or of `NAME=FILE`."""
     variants = file.study.variants
-    name = entry if entry in variants else next((v for v in variants if v.lower() == entry.lower()), None)
-    if name is not None:
+    if (name := _variant_name(entry, file)) is not None:
         with file.at("variants", name):
             return list(_variant_cells(name, variants[name], file))
     if "=" in entry:
@@ -52,9 +51,20 @@ def cells(entry: str, file: StudyFile, *, from_file: bool = True) -> list[Cell]:
     return [Cell(system, system)]
 
 
+def system_of(entry: str, file: StudyFile) -> str:
+    """The name of the system behind an entry, as it was typed."""
+    name = _variant_name(entry, file)
+    return entry if name is None else file.study.variants[name].system or name
+
+
 def routed(given: Mapping[str, Any], owners: Mapping[str, type[Settings]]) -> dict[str, dict[str, Any]]:
     """`--set`'s rules, for nested tables of settings."""
     return route(_flat(given, _keys(owners)), owners, SearchSettings)
+
+
+def _variant_name(entry: str, file: StudyFile) -> str | None:
+    variants = file.study.variants
+    return entry if entry in variants else next((name for name in variants if name.lower() == entry.lower()), None)
 
 
 def _variant_cells(name: str, variant: Variant, file: StudyFile) -> Iterator[Cell]:

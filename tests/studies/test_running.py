@@ -173,6 +173,17 @@ def test_a_study_runs_no_code_that_the_command_does_not_name(write, plugin, text
         assert plan.plans
 
 
+def test_another_flags_value_allows_no_module(write, plugin):
+    text = "[tables.a]\nsystems = 'opening,ending'\nkind = 'case'\nmarks = 'evaluate:support'"
+    with pytest.raises(CofactError, match="--allow evaluate:support"):
+        study(write(text), plugin=plugin, metrics="support")
+
+
+def test_settings_of_what_the_flags_replace_are_no_mistake(write, plugin):
+    name = write("systems = 'opening'\nsettings = { words = 2, floor = 0.5 }")
+    assert means(study(name, plugin=plugin, system="ending", metrics="brevity").first, "brevity") == {"ending": 1 / 6}
+
+
 def test_a_stored_study_loads_no_model_library(write, plugin):
     study(write(WHOLE), plugin=plugin)
     code = f"""
