@@ -72,6 +72,9 @@ class StudyPlanner:
                 logger.warning("%s is left out. %s", name, error)
             else:
                 self.plans[run], self._recipes[recipe] = plan, run
+            absent = [metric for metric in ("rouge-l", *plan.avg) if metric not in plan.metrics]
+            if absent and part.kind == "results" and (self._given.avg or setup.avg):
+                logger.warning("%s will have no AVG, since its metrics lack %s.", name, ", ".join(absent))
 
     def unused_variants(self) -> list[str]:
         entries = ((*self._entries(p), p.baseline or self.file.study.baseline or "") for p in self.file.parts.values())
@@ -176,9 +179,7 @@ class StudyPlanner:
         baseline: str | None,
     ) -> Plan:
         found = self._corpora_of(part, options)
-        # Where --metrics has replaced the file's, a column that the file's AVG lacks only leaves AVG out.
-        avg = self._given.avg or (() if self._given.metrics else setup.avg)
-        planner = Planner(self.context, options.model_copy(update={"avg": avg}), found, [])
+        planner = Planner(self.context, options, found, [])
         planner.settings = settings
         plan = planner.plan([row for corpus in found for row in rows_of(rows, planner, corpus, setup.seeds, self.file)])
         plan.avg = [metric_name(name) for name in self._given.avg or setup.avg] or plan.avg

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -47,7 +47,7 @@ class StudyPlan:
         """As a run's, with each metric's work added up over the tables."""
         work = preview(*self.plans.values())
         scoring = work[work["stage"] == "score"].groupby(["stage", "what"], sort=False, as_index=False)
-        totals = scoring.agg(lambda counts: f"{sum(int(count.replace(',', '')) for count in counts):,}")
+        totals = scoring.agg(_total)
         return pd.concat([work[work["stage"] != "score"], totals], ignore_index=True)
 
     def prepare(self) -> None:
@@ -120,6 +120,10 @@ def study(name: File = "paper", output: File | None = None, **flags: Any) -> Stu
     """
     with planned_study(name, **flags) as plan:
         return plan.run(output)
+
+
+def _total(counts: Iterable[str]) -> str:
+    return f"{sum(int(count.replace(',', '')) for count in counts):,}"
 
 
 def _require_plugins(file: StudyFile, given: Sequence[Path]) -> None:

@@ -129,6 +129,13 @@ def test_later_settings_win(write, plugin):
     assert planned(limit=3, system="own", only="b") == [(5, 3)]
 
 
+def test_avg_is_only_in_the_tables_that_have_its_columns(write, plugin):
+    text = "systems = 'opening'\navg = 'support'\ntables = { a = { metrics = 'rouge-l,support' }, b = {} }"
+    results = study(write(text), plugin=plugin)
+    rouge = 2 * 6 / (6 + 8)
+    assert [means(results[name], "avg") for name in "ab"] == [{"opening": pytest.approx((rouge + 1) / 2)}, {}]
+
+
 def test_seeds_are_averaged_and_their_spread_is_shown(write, plugin):
     name = write("systems = 'opening'\nseeds = [0, 2]")
     row = study(name, plugin=plugin)["table-1"].means.iloc[0]

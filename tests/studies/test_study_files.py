@@ -83,7 +83,7 @@ def test_windows_saves_it_with_a_mark_and_other_line_ends(tmp_path):
         ("[tables.a]\nsystems = ['openin']", "at tables.a: Unknown system or variant 'openin'. Did you mean 'opening'"),
         ("[tables.a]\nsystems = 'opening'\nmetrics = 'suport'", "at tables.a: Unknown metric 'suport'. Did you mean"),
         ("systems = 'opening'\nbaseline = 'opning'", "Unknown baseline 'opning'. Did you mean 'opening'"),
-        ("systems = 'opening'\navg = 'qags'", "AVG needs rouge-l"),
+        ("systems = 'opening'\navg = 'qagz'", "Unknown metric 'qagz'. Did you mean 'qags'"),
         ("systems = 'opening'\n[settings]\nwrds = 1", "at settings: Unknown setting 'wrds'. Did you mean 'words'"),
         ("[variants.v]\nsytem = 'opening'", "at variants.v: Unknown key 'sytem'. Did you mean 'system'"),
         ("[variants.v]\nwords = 2", "at variants.v: It needs a system"),
