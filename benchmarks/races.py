@@ -4,7 +4,7 @@ import copy
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -80,7 +80,7 @@ class Bench:
         method = Method(0.15, 0.15, 0.1, Backbone(second, backbone.tokenizer).decoder, predictor)
         forced = (backbone.special.forced_bos is not None) + (backbone.special.forced_eos is not None)
 
-        def ours(count: int) -> None:
+        def ours(count: int, method: Method = method) -> None:
             decode(backbone, self.documents(count), options, lambda backbone: CoFactSumScorer(backbone, method))
 
         def processor(count: int) -> None:
@@ -96,7 +96,8 @@ class Bench:
                     assert layer.cross
                     layer.cross.keys_values(states)
 
-        runs = {"ours": ours, "a logits processor on generate": processor, "the floor": floor}
+        runs: dict[str, Callable[[int], None]] = {"ours": ours, "a logits processor on generate": processor}
+        runs |= {"the floor": floor, "cofactsum-fast": partial(ours, method=replace(method, fast=True))}
         race(f"CoFactSum, {self.name}, {beams} beams", {k: Contender(v, count) for k, v in runs.items()}, self.rounds)
 
     def ict(self) -> None:

@@ -12,8 +12,6 @@ from cofactbench.decoding.options import Search
 from cofactbench.decoding.search import search
 from cofactsum_cases import both
 
-pytestmark = pytest.mark.filterwarnings("ignore:`past_key_values` is deprecated")  # its successor is newer than 5.17
-
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_the_logits_processor_gives_our_summaries(family):

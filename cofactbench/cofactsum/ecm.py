@@ -65,6 +65,37 @@ class DynamicEcm:
         self.tree.retire(survivors)
 
 
+class FastEcm:
+    """An approximation that encodes one x', under the first step's mask, and keeps a cache.
+
+    A token that becomes important later is hidden from the decoder's cross-attention for that step, not masked.
+    """
+
+    def __init__(self, masker: Masker) -> None:
+        self.masker, self.skipped = masker, list[tuple[Tensor, Tensor]]()
+        self.branch: Branch | None = None
+
+    def skip(self, tokens: Tensor, parents: Tensor) -> None:
+        self.skipped.append((tokens, parents))
+
+    def step(self, tokens: Tensor, parents: Tensor, attention: Tensor | None) -> tuple[Tensor, Tensor]:
+        assert attention is not None
+        masks = self.masker.most_attended(attention)
+        if self.branch is None:
+            self.encoded = masks[:, :1].clone()
+            self.branch = Branch(self.masker.backbone.decoder, self.masker.encode(self.encoded))
+        while self.skipped:
+            self.branch.states(*self.skipped.pop(0))
+        self.branch.memory.hide(masks & ~self.encoded)
+        return self.branch.states(tokens, parents), masks | self.encoded
+
+    def retire(self, survivors: Survivors) -> None:
+        assert self.branch is not None
+        self.masker.retire(survivors)
+        self.branch.retire(survivors)
+        self.encoded = survivors(self.encoded)
+
+
 class StaticEcm:
     """One mask for all steps (Table 6), so x' is encoded once and its decoder keeps a cache."""
 

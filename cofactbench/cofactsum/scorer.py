@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from cofactbench.cofactsum import dda
-from cofactbench.cofactsum.ecm import DynamicEcm, Masker, StaticEcm
+from cofactbench.cofactsum.ecm import DynamicEcm, FastEcm, Masker, StaticEcm
 from cofactbench.cofactsum.trace import Trace
 from cofactbench.decoding.backbone import Backbone, Source
 from cofactbench.decoding.scorer import Hypothesis, Scorer, Survivors
@@ -31,6 +31,7 @@ class Method:
     mask_scope: Literal["best", "beam"] = "best"
     important: Callable[[Sequence[Source]], Sequence[Sequence[bool]]] | None = None
     """A static strategy, in place of the most attended tokens."""
+    fast: bool = False
 
 
 def debias(logits: Tensor, biases: Sequence[tuple[Tensor, Tensor]], space: str) -> Tensor:
@@ -53,13 +54,13 @@ class CoFactSumScorer(Scorer):
         method, memory = self.method, self.backbone.encode(sources)
         self.ict = Branch(method.ict, replace(memory)) if method.ict and method.beta else None
         self.base = Branch(self.backbone.decoder, memory)
-        self.ecm: DynamicEcm | StaticEcm | None = None
+        self.ecm: DynamicEcm | FastEcm | StaticEcm | None = None
         if method.alpha or (self.ict and method.predictor):  # DDA reads h' even where alpha is 0
             masker = Masker(self.backbone, sources, method.rho)
             if method.important:
                 self.ecm = StaticEcm(masker, method.important(sources))
             else:
-                self.ecm = DynamicEcm(masker)
+                self.ecm = FastEcm(masker) if method.fast else DynamicEcm(masker)
                 memory.watched = 1 if method.mask_scope == "best" else 2**31
         self.trace = Trace(self.backbone, sources)
 

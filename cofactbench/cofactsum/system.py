@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from cofactbench.backbone_system import BackboneSystem
 from cofactbench.cofactsum.settings import CoFactSumSettings
@@ -34,6 +34,8 @@ class CoFactSum(BackboneSystem[CoFactSumSettings]):
         "Combines logits, as the authors' code does, without that code's cache defects. "
         "DDA's predictor is a regularised logistic regression on sampled positions, labelled by a word diff."
     )
+
+    fast: ClassVar[bool] = False
 
     @classmethod
     def defaults(cls, task: Task) -> dict[str, Any]:
@@ -78,13 +80,18 @@ class CoFactSum(BackboneSystem[CoFactSumSettings]):
 
         if self.settings.control:
             return PlainScorer(backbone, 1 / (1 - self.settings.alpha - self.settings.beta))
-        return CoFactSumScorer(backbone, self.context.shared(("method", id(self)), self._method))
+        return CoFactSumScorer(backbone, self.method)
+
+    @property
+    def method(self) -> Method:
+        """The settings with the trained parts, loaded once."""
+        return self.context.shared(("method", id(self)), self._load_method)
 
     @property
     def _uses_dda(self) -> bool:
         return self.settings.dda and not self.settings.control and bool(self.settings.alpha or self.settings.beta)
 
-    def _method(self) -> Method:
+    def _load_method(self) -> Method:
         from safetensors.torch import load_file
 
         from cofactbench.cofactsum.dda import Predictor
@@ -95,7 +102,7 @@ class CoFactSum(BackboneSystem[CoFactSumSettings]):
         ict = Backbone.load(folders["ict"], device, self.context.dtype).decoder if "ict" in folders else None
         predictor = Predictor(**load_file(folders["dda"] / PREDICTOR_FILE, str(device))) if "dda" in folders else None
         weights = settings.alpha, settings.beta, settings.rho
-        return Method(*weights, ict, predictor, settings.space, settings.mask_scope, self.important)
+        return Method(*weights, ict, predictor, settings.space, settings.mask_scope, self.important, self.fast)
 
     def _train_ict(self, folder: Path) -> Mapping[str, Any]:
         from cofactbench.cofactsum.ict_training import train_ict
@@ -110,3 +117,14 @@ class CoFactSum(BackboneSystem[CoFactSumSettings]):
         predictor, report = train_predictor(self)
         save_file({"weight": predictor.weight, "bias": predictor.bias}, folder / PREDICTOR_FILE)
         return report
+
+
+class CoFactSumFast(CoFactSum):
+    """An approximation of CoFactSum, with the same trained parts, that encodes the masked source once."""
+
+    title = "CoFactSum-fast"
+    labels = dict.fromkeys(("paper", "compact"), "stand-in")
+    departures = (
+        "After the first step, newly important tokens are hidden from ECM's decoder, not masked in its encoder."
+    )
+    fast = True

@@ -30,6 +30,11 @@ class Memory:
         """Project keys and values once, for a decoder that reads this memory at every step."""
         self._projected = {}
 
+    def hide(self, positions: Tensor) -> None:
+        """Until the next call or retirement, keep these positions, [D, 1 or Q, S], from cross-attention."""
+        visible = ~positions if self.present is None else ~positions & self.present[:, None]
+        self._bias = as_bias(visible[:, None], self.states.dtype)
+
     def read(self, queries: Tensor, layer: Layer, training: bool) -> Tensor:
         """Cross-attention for [R, Q, H * c], where a document's rows are adjacent."""
         keys, values = self._keys_values(layer)

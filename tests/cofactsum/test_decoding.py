@@ -1,5 +1,6 @@
 """CoFactSum's decoding equals its equations written out."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -10,7 +11,9 @@ from cofactbench.cofactsum.ecm import Masker
 from cofactbench.cofactsum.scorer import CoFactSumScorer
 from cofactbench.decoding.batching import decode
 from cofactbench.decoding.options import Search
+from cofactbench.decoding.search import search
 from cofactsum_cases import assert_equal_searches, both
+from cofactsum_reference import forward
 
 GREEDY = Search(num_beams=1, min_new_tokens=3, max_new_tokens=8)
 BEAMS = Search(num_beams=3, min_new_tokens=2, max_new_tokens=6, no_repeat_ngram_size=2, length_penalty=0.8)
@@ -125,3 +128,25 @@ def test_the_trace_shows_the_masks_and_strengths_of_the_equations():
             weight, bias = equations.head
             q = (weight @ equations.features(source, tokens[:step], masked) + bias).softmax(0)[1].item()
             assert entry["strength"] == pytest.approx(1 if q > 0.5 else 1 - (2 * q - 1) ** 2, abs=2e-3)
+
+
+@pytest.mark.parametrize("scope", ["best", "beam"])
+@pytest.mark.parametrize("family", ["pegasus", "bart", "flan-t5"])
+def test_the_fast_variant_is_the_stock_model_on_the_first_mask_with_later_tokens_hidden(family, scope):
+    backbone, method, equations = case(family, beta=0, dda=False, mask_scope=scope)
+    sources, model, first = backbone.sources(tiny.documents(3, 2)), equations.model, int(family == "bart")
+    scorer = CoFactSumScorer(backbone, replace(method, fast=True))
+    options = GREEDY if scope == "best" else BEAMS
+    for source, (best, *_) in zip(sources, search(scorer, sources, options), strict=True):
+        tokens, cache = [backbone.special.start, *best.tokens], None
+        masked = torch.tensor([equations.masked(source, tokens[: first + 1])])
+        encoded = model.get_encoder()(masked)
+        for step in range(min(len(best.tokens), options.max_new_tokens - 1)):
+            now = torch.tensor([equations.masked(source, tokens[: max(step, first) + 1])])
+            visible = (now != backbone.mask_id) | (masked == backbone.mask_id)
+            output = model(
+                None, visible.long(), torch.tensor([[tokens[step]]]), encoder_outputs=encoded, past_key_values=cache
+            )
+            cache, z = output.past_key_values, forward(model, source.ids, tokens[: step + 1])[0]
+            expected = (z - 0.3 * output.logits[0, 0]).log_softmax(0)[tokens[step + 1]].item()
+            assert step < first or best.token_scores[step] == pytest.approx(expected, abs=5e-3)
