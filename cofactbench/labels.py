@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,6 +31,8 @@ _VERDICTS = {
     **dict.fromkeys(("false", "no", "inconsistent", "unfaithful", "incorrect", "unsupported"), 0),
 }
 _SPLITS = {"val": "validation", "valid": "validation", "dev": "validation", "training": "train"}
+_ABSENT = ("", "na", "n/a", "nan", "null")
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?!\d{3}$)")  # 1,234 could be a thousand, and is refused
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,7 @@ def _split_name(text: str) -> str:
 
 
 def _label(record: Record, text: str) -> int | None:
-    verdicts = _VERDICTS | {"1": 1, "1.0": 1, "0": 0, "0.0": 0, "": None}
+    verdicts = _VERDICTS | {"1": 1, "1.0": 1, "0": 0, "0.0": 0} | dict.fromkeys(_ABSENT)
     if text.lower() not in verdicts:
         raise record.error(
             f"the label must be 1 (consistent) or 0, and is {text[:40]!r}. Ratings go in a column named score"
@@ -135,10 +138,10 @@ def _label(record: Record, text: str) -> int | None:
 
 
 def _number(record: Record, name: str, value: object) -> float | None:
-    if value is None or value == "":
+    if value is None or str(value).lower() in _ABSENT:
         return None
     try:
-        number = float(str(value))
+        number = float(_DECIMAL_COMMA.sub(".", str(value)))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from cofactbench import CofactError, meta_eval
 from cofactbench.cli import main
+from cofactbench.labels import read_labels
 
 PLUGIN = '''
 from cofactbench import Metric, metric
@@ -138,11 +139,18 @@ def test_a_spreadsheet_with_words_for_labels_gives_the_same(evaluate, tmp_path):
     assert evaluate(tmp_path / "people.csv").agreement["auc"][0] == evaluate(rows()).agreement["auc"][0]
 
 
+@pytest.mark.parametrize(("typed", "score"), [("4,5", 4.5), ("4,6667", 4.6667), ("NA", None), ("n/a", None)])
+def test_scores_as_spreadsheets_and_r_write_them(tmp_path, typed, score):
+    (tmp_path / "people.csv").write_text(f"document;summary;label;score\nRain fell.;It rained.;1;{typed}\n")
+    assert [row.score for row in read_labels(tmp_path / "people.csv")] == [score]
+
+
 @pytest.mark.parametrize(
     ("change", "flags", "message"),
     [
         ({"label": 4}, {}, "Ratings go in a column named score"),
         ({"score": "high"}, {}, "the score must be a number"),
+        ({"score": "1,234"}, {}, "the score must be a number"),
         ({"label": None, "score": None}, {}, "neither a label nor a score"),
         ({"pair_with": "nobody"}, {}, "'nobody', which 0 rows have"),
         ({"pair_with": "r9"}, {}, "another document"),
