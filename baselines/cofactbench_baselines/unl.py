@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import PositiveFloat
 
+from cofactbench import Task
 from cofactbench_baselines.likelihood import Item, Likelihood, smoothed_nll
 from cofactbench_baselines.negatives import NegativeTuning, WithNegatives, WithNegativeSettings, negative_counts
 
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
+_SHORT_RUN_LR = 5e-6
+
+
 class UnlTuning(NegativeTuning):
+    lr: PositiveFloat = _SHORT_RUN_LR
     weight: PositiveFloat = 1.0
     """Of the unlikelihood loss."""
     tokens: Literal["all", "differing"] = "all"
@@ -76,6 +81,11 @@ class Unl(WithNegatives[UnlSettings]):
     labels = dict.fromkeys(("paper", "compact"), "reimplementation")
     source = "Li et al. 2020, as released by Cao and Wang 2021"
     departures = "It starts from the backbone. Short runs train only the decoder."
+
+    @classmethod
+    def recipe_for(cls, task: Task) -> dict[str, Any]:
+        """EOS is among the penalised tokens, so after a short run with larger steps the summaries no longer end."""
+        return super().recipe_for(task) | ({} if task.full_size else {"lr": _SHORT_RUN_LR})
 
     def train(self, folder: Path) -> Mapping[str, Any]:
         training, held_out = self.items()
