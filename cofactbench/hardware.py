@@ -1,6 +1,7 @@
 """Choosing the device and precision, and fitting batches into memory."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TypeVar
@@ -29,7 +30,11 @@ def choose_device(name: str, gpu: int | None = None) -> torch.device:
         raise CofactError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N.")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise CofactError(f"--device {name} needs a GPU, and torch sees {torch.cuda.device_count()}. Use --device cpu.")
-    if device.type == "cuda" and device.index is not None:
+    if device.type == "cpu":
+        # oneDNN and torch each keep the kernels of 1,024 shapes. Ours seldom recur, and those would take gigabytes.
+        for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(cache_size, "96")
+    elif device.index is not None:
         torch.cuda.set_device(device)
     return device
 
