@@ -25,7 +25,7 @@ def word_tokenizer(family: str, words: Sequence[str]) -> Any:
 
 def pegasus_sized(device: str, dtype: torch.dtype, seed: int = 0) -> Any:
     """The architecture of google/pegasus-xsum: 570 million parameters."""
-    sizes = {"layers": 16, "attention_heads": 16, "ffn_dim": 4096}
+    sizes: dict[str, Any] = {"layers": 16, "attention_heads": 16, "ffn_dim": 4096}
     config = transformers.PegasusConfig(
         **{f"{stack}_{name}": size for stack in ("encoder", "decoder") for name, size in sizes.items()},
         vocab_size=len(SPECIAL) + len(PEGASUS_WORDS),
