@@ -39,7 +39,9 @@ from cofactbench.exporting import export as export
 from cofactbench.exporting import read_export as read_export
 from cofactbench.hub import configuration as configuration
 from cofactbench.hub import fetch as fetch
+from cofactbench.labels import read_labels as read_labels
 from cofactbench.listing import catalog as catalog
+from cofactbench.meta_evaluation import MetaEvaluation as MetaEvaluation
 from cofactbench.meta_evaluation import meta_eval as meta_eval
 from cofactbench.metrics import Metric as Metric
 from cofactbench.metrics import Scores as Scores
