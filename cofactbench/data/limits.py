@@ -11,4 +11,5 @@ HEADER_ROWS = 50  # rows searched for a table's header
 
 TOO_LONG = f"a text has more than {MAX_TEXT:,} characters, which is the limit"
 LINE_TOO_LONG = f"the line has more than {MAX_LINE:,} characters, which is the limit"
+TOO_WIDE = f"it has more than {MAX_COLUMNS:,} cells, which is the limit"
 TOO_DEEP = f"lists and objects are nested more than {MAX_DEPTH} deep, which is the limit"

@@ -13,7 +13,16 @@ from typing import Any, TypeAlias
 from zipfile import ZipFile
 
 from cofactbench.data.columns import Columns, RowError, listing
-from cofactbench.data.limits import HEADER_ROWS, MAX_CELLS, MAX_COLUMNS, MAX_SHEET_ROWS, MAX_TEXT, MAX_WHOLE, TOO_LONG
+from cofactbench.data.limits import (
+    HEADER_ROWS,
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_SHEET_ROWS,
+    MAX_TEXT,
+    MAX_WHOLE,
+    TOO_LONG,
+    TOO_WIDE,
+)
 
 Rows: TypeAlias = Iterator[tuple[int, dict[str, Any]]]
 
@@ -37,16 +46,26 @@ def separated_rows(lines: Iterable[str], separator: str, columns: Columns) -> Ro
         return _under_header(_cells(lines, separator), columns)
     # Spreadsheets quote tab-separated cells, and scripts seldom do. Where every line is a whole row, quotes that break
     # CSV's rules or run from one line into the next are text.
-    lines = list(lines)
+    lines = list(_within_limits(lines))
     tabs = {line.count("\t") for line in lines if line.strip()}
     try:
         grid = list(_cells(lines, separator))
         if len(grid) == len(lines) or len(tabs) > 1 or tabs == {0}:
             return _under_header(iter(grid), columns)
     except RowError:
-        if len(tabs) > 1 or max(tabs, default=0) >= MAX_COLUMNS:
+        if len(tabs) > 1:
             raise
     return _under_header((line.split("\t") for line in lines), columns)
+
+
+def _within_limits(lines: Iterable[str]) -> Iterator[str]:
+    """Tab-separated lines are all kept, so an oversized file must be refused before its end."""
+    for row, line in enumerate(lines, 1):
+        if line.count("\t") >= MAX_COLUMNS:
+            raise RowError(row, TOO_WIDE)
+        if len(line) > MAX_TEXT and max(map(len, line.rstrip("\n").split("\t"))) > MAX_TEXT:
+            raise RowError(row, TOO_LONG)
+        yield line
 
 
 def _cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -55,7 +74,7 @@ def _cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
             row += 1
             if len(cells) > MAX_COLUMNS:
-                raise RowError(row, f"it has more than {MAX_COLUMNS:,} cells, which is the limit")
+                raise RowError(row, TOO_WIDE)
             yield cells
     except csv.Error as error:
         quotes = 'a quotation mark is out of place. Put the whole cell in quotes, and write each " within it as ""'

@@ -32,6 +32,10 @@ FILES = {
     "tall.xlsx": (lambda path: sheet(path, f'<row r="{10**12}"/>'), "more than 1,048,576 rows"),
     "blank.csv.gz": (lambda path: path.write_bytes(gzip.compress(b"\n" * 2**20) * 4096), "1,048,576 empty lines"),
     "line.csv.gz": (lambda path: path.write_bytes(gzip.compress(b"a" * 2**20) * 8192), "20,000,000 characters"),
+    "cell.tsv.gz": (
+        lambda path: path.write_bytes(gzip.compress(b"id\ttext\n1\t" + b"a" * 2**20 + b"\n") * 8192),
+        "1,000,000 characters",
+    ),
     "row.parquet": (lambda path: pd.DataFrame({"text": ["a" * 21_000_000]}).to_parquet(path), "20,000,000 bytes"),
 }
 
