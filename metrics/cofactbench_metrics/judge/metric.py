@@ -1,38 +1,62 @@
-"""The metric itself."""
+"""The metric: every sentence of the summary is a claim, and the weakest decides."""
 
-import math
+from collections.abc import Sequence
+from typing import Any
 
-from cofactbench import Context, Metric, ModelName, Sample, Score, Scores, Settings
-from cofactbench_metrics.judge.passages import passage
+from cofactbench import SOURCE_CUT, CofactError, Context, Metric, ModelName, Sample, Score, Scores, Settings, digest
+from cofactbench_metrics.judge.combination import WEIGHTS, log_odds, probability, soft_minimum
+from cofactbench_metrics.judge.features import Claim, Finding, measure
 from cofactbench_metrics.stages.casing import claims
-from cofactbench_metrics.stages.entail import entail
+from cofactbench_metrics.stages.entail import label_order
 from cofactbench_metrics.stages.groups import grouped
+
+MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
 
 class JudgeSettings(Settings):
-    model: ModelName = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
-    """An entailment model."""
+    model: ModelName = MODEL
+    """A three-way entailment model. The probabilities are calibrated for the default, or a folder that holds it."""
 
 
 class Judge(Metric[JudgeSettings]):
-    """The probability that every claim of the summary is supported by the source."""
+    """The probability that people would find every claim of the summary supported by the source."""
 
     title = "Judge"
-    version = "0"
     settings_type = JudgeSettings
     bounds = (0.0, 1.0)
     factuality = True
 
+    def fingerprint(self) -> str:
+        return digest(WEIGHTS.read_text(encoding="utf-8"))
+
+    def prepare(self, context: Context) -> None:
+        if len(label_order(self.settings.model)) != 3:
+            raise CofactError(
+                f"judge.model must tell entailment, neutral and contradiction apart; {self.settings.model} does not."
+            )
+
     def score(self, samples: list[Sample], context: Context) -> Scores:
-        found = [[(passage(s.document, claim), claim) for claim in claims(s.summary, s.document)] for s in samples]
-        pairs = [[(each.text, claim) for each, claim in own] for own in found]
-        scores = []
-        for own, verdicts in zip(
-            found, grouped(lambda flat: entail(context, self.settings.model, flat), pairs), strict=True
-        ):
-            evidence = [
-                {"summary_span": claim, "source_span": each.support, "score": verdict.entailment}
-                for (each, claim), verdict in zip(own, verdicts, strict=True)
-            ]
-            scores.append(Score(math.prod(verdict.entailment for verdict in verdicts), {"claims": evidence}))
-        return scores
+        own = [
+            [Claim(s.document, text, first=not place) for place, text in enumerate(claims(s.summary, s.document))]
+            for s in samples
+        ]
+        return list(map(_score, own, grouped(lambda flat: measure(flat, self.settings.model, context), own)))
+
+
+def _score(own: Sequence[Claim], findings: Sequence[Finding]) -> Score:
+    odds = [log_odds(found.features) for found in findings]
+    checked = list(map(_evidence, own, findings, odds))
+    weakest = odds.index(min(odds))
+    flags = (SOURCE_CUT,) if any(found.verdict.cut for found in findings) else ()
+    return Score(probability(soft_minimum(odds)), {"weakest": checked.pop(weakest), "others": checked}, flags)
+
+
+def _evidence(claim: Claim, found: Finding, odds: float) -> dict[str, Any]:
+    return {
+        "summary_span": claim.text,
+        "source_span": found.passage.support,
+        "score": probability(odds),
+        "entailment": found.verdict.entailment,
+        "contradiction": found.verdict.contradiction,
+        "absent": found.absent,
+    }
