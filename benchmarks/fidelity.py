@@ -53,7 +53,8 @@ def main() -> None:
     parser.add_argument("--set", dest="settings", action="append")
     with planned_run("cofactsum", vars(parser.parse_args())) as plan:
         row, counts = plan.system_rows[-1], Counter[str]()
-        assert isinstance(system := row.system, CoFactSum)
+        system = row.system
+        assert isinstance(system, CoFactSum)
         for placed in row.parts:
             placed.ensure()
         documents = [example.document for example in row.examples]

@@ -23,13 +23,13 @@ def word_tokenizer(family: str, words: Sequence[str]) -> Any:
     )
 
 
-def pegasus_sized(device: str, dtype: torch.dtype, seed: int = 0) -> Any:
-    """The architecture of google/pegasus-xsum: 570 million parameters."""
-    sizes: dict[str, Any] = {"layers": 16, "attention_heads": 16, "ffn_dim": 4096}
+def pegasus_sized(device: str, dtype: torch.dtype, seed: int = 0, width: int = 1024) -> Any:
+    """The architecture of google/pegasus-xsum: at its own width, 570 million parameters."""
+    sizes: dict[str, Any] = {"layers": 16, "attention_heads": 16, "ffn_dim": 4 * width}
     config = transformers.PegasusConfig(
         **{f"{stack}_{name}": size for stack in ("encoder", "decoder") for name, size in sizes.items()},
         vocab_size=len(SPECIAL) + len(PEGASUS_WORDS),
-        d_model=1024,
+        d_model=width,
         max_position_embeddings=512,
         activation_function="relu",
         scale_embedding=True,

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cofactbench import hub, parsing
+from cofactbench.data import write_atomic
 from cofactbench.store import Store, digest
 from cofactbench.team import team
 
@@ -40,14 +41,18 @@ class Context:
 
     @cached_property
     def dtype_name(self) -> str:
-        """A store keeps its first answer to `auto`, so a run resumed on other hardware goes on as it began."""
         if self._dtype != "auto":
             return self._dtype
-        if self.store.missing(["auto-dtype"]):
-            from cofactbench.hardware import native_dtype
+        if self.store.dtype_file.is_file():
+            return self.store.dtype_file.read_text().strip()
+        from cofactbench.hardware import native_dtype
 
-            self.store.put({"auto-dtype": native_dtype(self.device)})
-        return str(self.store.get(["auto-dtype"])["auto-dtype"])
+        return native_dtype(self.device)
+
+    def keep_dtype(self) -> None:
+        """Once work is done under `auto`, the store keeps the answer, so other hardware goes on as the run began."""
+        if self._dtype == "auto" and "dtype_name" in vars(self) and not self.store.dtype_file.exists():
+            write_atomic(self.store.dtype_file, self.dtype_name + "\n")
 
     @property
     def dtype(self) -> torch.dtype:
@@ -135,6 +140,7 @@ class Context:
         """Store `compute` of each item under its key, `size` at a time and in order. The processes share the work."""
         from cofactbench.progress import progress
 
+        self.keep_dtype()
         keys, processes = list(work), team().size
         size = min(size, -(-len(keys) // processes))
         chunks = team().share([keys[start : start + size] for start in range(0, len(keys), size)])

@@ -61,16 +61,23 @@ class Corpus:
         return self._training[1]
 
     @cached_property
+    def trained_on(self) -> int:
+        """How many of the examples are training articles, which only `--split train` allows."""
+        return without_overlap(self.examples, self.train)[1] if self.options.split.lower().startswith("train") else 0
+
+    @cached_property
     def train_key(self) -> str:
         return digest([digest(example.document, example.reference) for example in self.train])
 
     @cached_property
     def _training(self) -> tuple[list[Example], list[Example]]:
-        """Neither `--split` nor `--limit` changes these, and nor does the order of the files' rows."""
+        """Neither `--limit` nor the order of the files' rows changes these."""
         train = self._with_references("train")
         if not train:
             raise CofactError(f"Training needs references, and the train split of {self.dataset.name} has none.")
         others = [example for name in ("validation", "test") if self.has(name) for example in self.split(name)]
+        if self.options.split.lower() not in ("train", "training", "validation", "test"):
+            others += self.split(self.options.split)
         train, leaked = without_overlap(train, others)
         if leaked:
             logger.warning("%d training articles are also in the validation or test split, and are left out.", leaked)

@@ -34,8 +34,10 @@ def choose_device(name: str, gpu: int | None = None) -> torch.device:
         # oneDNN and torch each keep the kernels of 1,024 shapes. Ours seldom recur, and those would take gigabytes.
         for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(cache_size, "96")
-    elif device.index is not None:
-        torch.cuda.set_device(device)
+    else:
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and every step has a new one
+        if device.index is not None:
+            torch.cuda.set_device(device)
     return device
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from cofactbench.errors import CofactError
 from cofactbench.store import Store, digest
 
 _SMALL_FILES = ("*.json", "*.txt", "*.model", "*.spm")
+_TOKENIZER = ("tokenizer.json", "vocab*", "*.model", "*.spm")
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # in order of preference
 
 logger = logging.getLogger(__name__)
@@ -31,7 +33,7 @@ def local_folder(name: str) -> Path | None:
             return None
         folder = Path(config).parent
         # Other programs fill the same cache, and may have taken only the configuration or the tokenizer.
-        if not _has(folder, _WEIGHTS) or not _has(folder, ("tokenizer.json", "vocab*", "*.model")):
+        if not _has_weights(folder) or not _has(folder, _TOKENIZER):
             return None
     return folder
 
@@ -61,8 +63,10 @@ def fetch(name: str, flag: str = "its setting") -> Path:
         files = sorted(remote_files(name, flag)[1], key=lambda file: file.endswith((".safetensors", ".bin")))
         logger.info("Downloading %s", name)
         folder = _download(name, flag, files)[0].parent
-    if not (folder / "config.json").is_file() or not _has(folder, _WEIGHTS):
+    if not (folder / "config.json").is_file() or not _has_weights(folder):
         raise CofactError(f"{name} is not a transformers checkpoint with its weights. Choose another with {flag}.")
+    if not _has(folder, _TOKENIZER):  # transformers would build a blank one, and every text would be unknown words
+        raise CofactError(f"{name} has no tokenizer. Save it there too, or choose another model with {flag}.")
     return folder
 
 
@@ -118,6 +122,12 @@ def _download(name: str, flag: str, files: list[str]) -> list[Path]:
 
 def _has(folder: Path, patterns: tuple[str, ...]) -> bool:
     return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def _has_weights(folder: Path) -> bool:
+    """One file of weights, or as many as their names say, as in `model-00001-of-00003.safetensors`."""
+    files = next(filter(None, (list(folder.glob(pattern)) for pattern in _WEIGHTS)), [])
+    return any(len(files) >= int((re.findall(r"-of-(\d+)", file.name) or [1])[0]) for file in files)
 
 
 def _unavailable(name: str, flag: str, error: Exception) -> CofactError:

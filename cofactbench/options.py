@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
 
 from cofactbench.data import ReadOptions
 from cofactbench.errors import CofactError, unknown
@@ -52,7 +52,7 @@ class Options(Settings):
     """A random subset of the split: the same for every system and seed, a smaller one within a larger."""
     train_limit: PositiveInt | None = None
     """A random subset of the training split."""
-    seed: NonNegativeInt = 0
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """For training and sampling; never the subset."""
     backbone: Annotated[str | None, BeforeValidator(lambda value: value if value is None else str(value))] = None
     """The summarizer: a Hub name or folder, of the PEGASUS, BART or T5 family."""

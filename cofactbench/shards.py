@@ -7,16 +7,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from cofactbench.data import write_atomic
 from cofactbench.errors import CofactError
 from cofactbench.runner.parts import MANIFEST
-from cofactbench.store import Store, digest
+from cofactbench.store import DTYPE_FILE, Store, digest
 
 _SHARDS = "shard-*-of-*"
 _PER_EXAMPLE = ("ids", "examples", "summaries", "samples")
 
 logger = logging.getLogger(__name__)
+
+
+class _Run(NamedTuple):
+    finished: str
+    title: str
+    record: dict[str, Any]
 
 
 def merge(*stores: str | PathLike[str], store: str | PathLike[str] = "cofactbench-store") -> list[int]:
@@ -33,12 +40,12 @@ def merge(*stores: str | PathLike[str], store: str | PathLike[str] = "cofactbenc
                 runs = source.runs()  # before the entries, so that a run never lacks them
                 records = source.get([key for *_, key in runs])
             joined.absorb(folder)
-            _copy_parts((folder.parent if folder.match(_SHARDS) else folder) / "parts", target / "parts")
-            found += [(title, records[key]) for _, _, title, key in runs]
+            _copy_shared(folder.parent if folder.match(_SHARDS) else folder, target)
+            found += [_Run(finished, title, records[key]) for _, finished, title, key in runs]
         whole, waiting = _whole_runs(found)
-        known = {key for *_, key in joined.runs()}
-        new = {digest("run", record): (title, record) for title, record in whole}
-        numbers = [joined.add_run(*run) for key, run in new.items() if key not in known]
+        noted = {key: finished for _, finished, _, key in joined.runs()}
+        new = [run for run in whole if run.finished > noted.get(digest("run", run.record), "")]
+        numbers = [joined.add_run(run.title, run.record, run.finished) for run in new]
     logger.info("Merged %d stores into %s, which gains %d runs.", len(sources), target, len(numbers))
     if waiting:
         raise CofactError(" ".join([*waiting, "The rest is merged. Run those shards, and merge again."]))
@@ -57,29 +64,38 @@ def _sources(named: Sequence[Path], target: Path) -> list[Path]:
     return list(dict.fromkeys(sources))
 
 
-def _copy_parts(source: Path, target: Path) -> None:
-    for manifest in source.glob(f"*/{MANIFEST}"):
-        folder = target / manifest.parent.name
+def _copy_shared(source: Path, target: Path) -> None:
+    """The trained parts, and the answer to `--dtype auto`, where `target` lacks them."""
+    if (source / DTYPE_FILE).is_file() and not (target / DTYPE_FILE).exists():
+        write_atomic(target / DTYPE_FILE, (source / DTYPE_FILE).read_bytes())
+    for manifest in source.glob(f"parts/*/{MANIFEST}"):
+        folder = target / "parts" / manifest.parent.name
         if not (folder / MANIFEST).is_file():  # a folder with its manifest is whole, so that comes last
             shutil.copytree(manifest.parent, folder, ignore=shutil.ignore_patterns(MANIFEST), dirs_exist_ok=True)
             Path(shutil.copy(manifest, folder / "manifest.partial")).replace(folder / MANIFEST)
 
 
-def _whole_runs(runs: Sequence[tuple[str, Any]]) -> tuple[list[tuple[str, Any]], list[str]]:
-    """The runs, with each full set of shards joined; and what the latest command's shards lack, if anything."""
-    whole = [(title, record) for title, record in runs if "shard" not in record]
-    sets: dict[tuple[str, str, int], dict[int, Any]] = defaultdict(dict)
-    for title, record in runs:
-        if shard := record.get("shard"):
-            sets[title, shard["of"], shard["count"]][shard["number"]] = record
-    waiting, complete = [], {title for (title, _, count), shards in sets.items() if len(shards) == count}
-    for (title, _, count), shards in sets.items():
+def _whole_runs(runs: Sequence[_Run]) -> tuple[list[_Run], list[str]]:
+    """The runs, oldest first, with each full set of shards joined; and what any later sets lack."""
+    whole = [run for run in runs if "shard" not in run.record]
+    sets: dict[tuple[str, int], dict[int, _Run]] = defaultdict(dict)
+    for run in sorted(runs, key=lambda run: run.finished):
+        if shard := run.record.get("shard"):
+            sets[shard["of"], shard["count"]][shard["number"]] = run
+    lacking, latest_full = [], ""
+    for (_, count), shards in sets.items():
+        last = max(shards.values(), key=lambda run: run.finished)
         if len(shards) == count:
-            whole.append((title, _joined([shards[number] for number in sorted(shards)])))
-        elif title not in complete:
+            whole.append(last._replace(record=_joined([shards[number].record for number in sorted(shards)])))
+            latest_full = max(latest_full, last.finished)
+        else:
             absent = ", ".join(str(number) for number in range(1, count + 1) if number not in shards)
-            waiting.append(f"`{title}` lacks shard {absent} of {count}, with the same settings and dtype.")
-    return whole, list(dict.fromkeys(waiting))
+            lacking.append((last, f"`{last.title}` lacks shard {absent} of {count}, with the same settings and dtype."))
+    for last, message in lacking:
+        if last.finished < latest_full:
+            logger.warning("An earlier %s", message)
+    waiting = [message for last, message in lacking if last.finished >= latest_full]
+    return sorted(whole, key=lambda run: run.finished), list(dict.fromkeys(waiting))
 
 
 def _joined(shards: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

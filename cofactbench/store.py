@@ -13,6 +13,7 @@ from typing import Any, Self
 from cofactbench.errors import CofactError
 
 FORMAT_VERSION = 1
+DTYPE_FILE = "auto-dtype"
 _FILE = "store.sqlite"
 _APPLICATION_ID = 0x436F4642  # "CoFB": tells our file from any other SQLite database
 _SCHEMA = (
@@ -34,9 +35,10 @@ class Store:
     The rollback journal is kept, because SQLite's write-ahead log does not work on network disks.
     """
 
-    def __init__(self, folder: Path, parts: Path | None = None) -> None:
-        """`parts` is another store's folder, whose trained parts this one shares."""
-        self.folder, self._parts = folder, (parts or folder) / "parts"
+    def __init__(self, folder: Path, parent: Path | None = None) -> None:
+        """A shard's store shares the trained parts and the dtype of the store in `parent`."""
+        self.folder, self._parts = folder, (parent or folder) / "parts"
+        self.dtype_file = (parent or folder) / DTYPE_FILE
         self.path = folder / _FILE
         with self._errors():
             folder.mkdir(parents=True, exist_ok=True)
@@ -104,11 +106,11 @@ class Store:
     def part_folder(self, name: str, key: str) -> Path:
         return self._parts / f"{name}-{key}"
 
-    def add_run(self, title: str, record: Mapping[str, Any]) -> int:
+    def add_run(self, title: str, record: Mapping[str, Any], finished: str | None = None) -> int:
         """Note a finished run, and return its number."""
         key = digest("run", record)
         self.put({key: record})
-        row = (datetime.now(UTC).isoformat(timespec="seconds"), title, key)
+        row = (finished or datetime.now(UTC).isoformat(timespec="milliseconds"), title, key)
         with self._transaction():
             return self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?)", row).lastrowid or 0
 

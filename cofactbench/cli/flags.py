@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeAlias
 
 import typer
 
+from cofactbench.cli.slips import refuse_slips
 from cofactbench.options import Options, flag
 
 DATA = ("dataset", "data", "split", "limit", "encoding", "column")
@@ -61,6 +62,7 @@ def with_flags(*names: str) -> Callable[[Callable[..., None]], Callable[..., Non
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def call(**arguments: Any) -> None:
+            refuse_slips(arguments)
             command({name: arguments.pop(name) or None for name in names}, **arguments)
 
         parameters = [*list(inspect.signature(command, eval_str=True).parameters.values())[1:], *map(parameter, names)]

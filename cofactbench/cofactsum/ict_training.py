@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +11,13 @@ from torch import Tensor
 
 from cofactbench.cofactsum import ict
 from cofactbench.errors import CofactError
+from cofactbench.parsing import PARSER
 from cofactbench.records import Example
 from cofactbench.training.student import Student
 
 if TYPE_CHECKING:
     from cofactbench.cofactsum.system import CoFactSum
 
-_CHUNK = 256
 _SEPARATED = 1.0  # nats by which stream U's held-out loss should exceed stream R's
 
 
@@ -25,9 +26,14 @@ def _usable(system: CoFactSum, examples: Sequence[Example]) -> list[Example]:
     usable = sorted(examples, key=lambda example: len(example.document))
     if not (important := system.important):
         return usable
-    chunks = (usable[start : start + _CHUNK] for start in range(0, len(usable), _CHUNK))
-    masks = (mask for chunk in chunks for mask in important(system.backbone.sources([e.document for e in chunk])))
-    return [example for example, mask in zip(usable, masks, strict=True) if any(mask)]
+    readable = system.context.cached(
+        ("any-important", 1, PARSER, system.settings.masking, system.source_settings),
+        [example.document for example in usable],
+        lambda documents: [any(mask) for mask in important(system.backbone.sources(documents))],
+        [system.backbone_name],
+        "Finding important tokens",
+    )
+    return list(compress(usable, readable))
 
 
 def train_ict(system: CoFactSum, folder: Path) -> dict[str, Any]:
@@ -68,6 +74,6 @@ def train_ict(system: CoFactSum, folder: Path) -> dict[str, Any]:
     if after and after["U"] - after["R"] < _SEPARATED:
         report["warning"] = (
             f"ICT's streams have not separated (held-out loss {after['U']:.2f} under U, {after['R']:.2f} under R), "
-            "so beta acts mostly as a temperature. More steps or a higher ict.lr separate them."
+            "so beta acts mostly as a temperature."
         )
     return report

@@ -14,6 +14,7 @@ from cofactbench.decoding.families import build_stacks
 from cofactbench.decoding.memory import Memory
 from cofactbench.decoding.tree import Branch
 from cofactbench.errors import CofactError
+from cofactbench.team import team
 
 _MASK_TOKENS = {"pegasus": "<mask_2>", "bart": "<mask>", "t5": "<extra_id_0>"}
 
@@ -70,9 +71,16 @@ class Backbone:
 
     def save(self, folder: Path) -> None:
         """Write a trainable backbone as a standard transformers folder."""
-        assert self.model is not None, "a frozen backbone keeps no model to save"
-        self.model.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
+
+        def write() -> list[Path]:
+            assert self.model is not None, "a frozen backbone keeps no model to save"
+            self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+            return list(folder.absolute().iterdir())
+
+        for file in team().decide(write):  # transformers writes only in the first process, so the others link to that
+            if not (own := folder / file.name).exists() and not own.is_symlink():
+                own.symlink_to(file)
 
     @contextmanager
     def training(self, checkpointing: bool = False) -> Iterator[None]:
@@ -91,7 +99,9 @@ class Backbone:
         found: int | None = self.tokenizer.convert_tokens_to_ids(token)
         if found is None or found == self.tokenizer.unk_token_id:
             raise CofactError(f"The backbone's tokenizer has no {token} token to mask the source with.")
-        return found
+        # PEGASUS's token mask is id 3. One of transformers' conversions gives the two masks each other's names.
+        swapped = self.config.model_type == "pegasus" and self.tokenizer.convert_tokens_to_ids("<mask_1>") == 3
+        return 3 if swapped else found
 
     def sources(self, documents: Sequence[str]) -> list[Source]:
         """Tokenize documents behind the prompt, cut on the right with EOS kept."""

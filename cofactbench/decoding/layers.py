@@ -27,7 +27,7 @@ def as_bias(visible: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def dropout(x: Tensor, share: float, training: bool) -> Tensor:
-    """On a CPU the mask comes from NumPy's bits, seeded by torch, whose own sampler takes a fifth of a training step."""
+    """On a CPU the mask comes from NumPy's bits, seeded by torch, whose own sampler takes a fifth of a step."""
     if not training or not share:
         return x
     if x.device.type != "cpu":

@@ -81,9 +81,7 @@ def execute(plan: Plan, command: str | None) -> Results:
     if metrics:
         record = {
             "caption": plan.caption,
-            "notes": list(
-                dict.fromkeys([*plan.notes, *(note for done in rows for note in done.row.notes()), *failures])
-            ),
+            "notes": [*dict.fromkeys(plan.notes), *_row_notes([done.row for done in rows]), *failures],
             "avg": list(plan.avg),
             "baseline": plan.baseline if any(done.row.name == plan.baseline for done in rows) else None,
             "versions": _versions(),
@@ -157,6 +155,15 @@ def _column(done: _Done, metric_key: str, store: Store) -> dict[str, list[Any]]:
             values.append(stored[key][0])
             flags.append(",".join((*done.flags[place], *stored[key][2])))
     return {"values": values, "flags": flags}
+
+
+def _row_notes(rows: list[Row]) -> list[str]:
+    """Each note once, behind the names of its systems. A file's notes name their row themselves."""
+    said: dict[str, dict[str, None]] = {}
+    for row in rows:
+        for note in row.notes():
+            said.setdefault(note, {}).update({row.title or row.name: None} if isinstance(row, SystemRow) else {})
+    return [f"{', '.join(names)}: {note}" if names else note for note, names in said.items()]
 
 
 def _system_infos(rows: list[Row]) -> Iterator[SystemInfo]:

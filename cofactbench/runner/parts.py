@@ -3,7 +3,7 @@
 import json
 import logging
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -69,17 +69,24 @@ class PlacedPart:
         except (ValueError, TypeError, KeyError) as error:
             raise CofactError(f"{self.folder / MANIFEST} is damaged. Train the part again.") from error
 
-    def check(self) -> None:
-        """Refuse a part under `--trained` that is missing, or was made for another backbone or other settings."""
-        trained = self.system.task.corpus.options.trained
+    def check(self, changed: Collection[str]) -> None:
+        """Refuse a part under `--trained` that is missing, or was made for another backbone or other settings.
+
+        Of training's own settings, only those that the user `changed` must agree with it.
+        """
+        task, options = self.system.task, self.system.task.corpus.options
+        trained = options.trained
         if trained is None:
             return
         if not self.given:
             name = self.system.name
             raise CofactError(f"--trained {trained} has no part {self.part.name!r}. `train {name} -o` writes it.")
         manifest = self.manifest
-        for key, value in self.part.fits.items():
-            if (made_for := manifest["fits"].get(key)) != value:
+        ours, theirs = (dict(_by_key(self.part.name, r)) for r in (self.part.recipe, manifest.get("recipe", {})))
+        asked = {key: ours[key] for key in changed if key in ours}
+        asked |= {"seed": task.seed} if task.seed or "seed" in options.model_fields_set else {}
+        for key, value in {**self.part.fits, **asked}.items():
+            if (made_for := (theirs | manifest["fits"] | {"seed": manifest.get("seed")}).get(key)) != value:
                 raise CofactError(f"{self.given} was trained with {key}={made_for!r}, and this run has {value!r}.")
         if manifest.get("backbone_weights") != self._backbone_weights():
             raise CofactError(
@@ -119,6 +126,7 @@ class PlacedPart:
             self._train_into(Path(folder))
 
     def _train(self) -> None:
+        self.system.context.keep_dtype()
         task, report = self.system.task, self._train_into(self.folder)
         manifest = {
             "part": self.part.name,
@@ -141,6 +149,15 @@ class PlacedPart:
 
     def _backbone_weights(self) -> str | None:
         return hub.weights_hash(hub.fetch(self._backbone), self.system.context.store) if self._backbone else None
+
+
+def _by_key(part: str, recipe: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A recipe's values under the keys of `--set`. Those at its top belong to the part's own name."""
+    for key, value in json.loads(json.dumps(recipe)).items():
+        if isinstance(value, dict):
+            yield from _by_key(part, value, f"{prefix}{key}.")
+        else:
+            yield from ((name, value) for name in (prefix + key, f"{part}.{prefix}{key}") if "." in name)
 
 
 def describe_report(report: Mapping[str, Any]) -> str:

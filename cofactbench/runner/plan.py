@@ -36,7 +36,7 @@ def opened(options: Options) -> Iterator[Context]:
         registry.load_plugin(file)
     folder = options.store.expanduser()
     own = folder / "shard-{}-of-{}".format(*options.shard) if options.shard else folder
-    with closing(Store(own, parts=folder)) as store:
+    with closing(Store(own, folder)) as store:
         context = Context(store, options.device, options.dtype, options.batch_size)
         if options.device not in ("auto", "cpu"):
             _ = context.device  # a missing GPU is an error now
@@ -87,7 +87,7 @@ class Plan:
             self.context.revision(name, flag)
         for row in self.system_rows:
             for placed in row.parts if row.system.task.corpus.options.trained else ():
-                placed.check()
+                placed.check(row.changed)
             _ = row.identity  # reads the training split, where there are parts to train
 
     def prepare(self) -> None:

@@ -1,6 +1,7 @@
 """The rows of a table: a system on a corpus, or summaries that were made elsewhere."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -46,7 +47,7 @@ class SystemRow:
 
     @cached_property
     def identity(self) -> tuple[str, str]:
-        """The key and the signature. Nested settings are training's, and reach the key through the parts."""
+        """The key and the signature. A built-in system's nested settings reach the key through its parts."""
         system, context, models = self.system, self.system.context, self.system.models()
         weights = revisions(system.name, {key: name for key, name in models.items() if "." not in key}, context)
         settings = {key: value for key, _, value in leaves(system.settings) if value is not None}
@@ -55,17 +56,26 @@ class SystemRow:
         values |= {key: value for key, value in extras.items() if value}
         metrics = [metric_identity(system.task.metric(name), context)[0] for name in system.consulted()]
         parts = {placed.part.name: placed.key for placed in self.parts}
-        # Trained parts carry the seed. Our own systems sample nothing else; a plugin may.
-        seed = system.task.seed if extras["code"] else None
-        key = digest("summary", system.name, values | weights, parts, metrics, seed)
+        reach = self._within_reach(settings) if extras["code"] else None
+        key = digest("summary", system.name, values | weights, parts, metrics, reach)
 
         shown = {key.removeprefix("--"): f"{models[key]}@{revision[:7]}" for key, revision in weights.items()}
         trained = {key: settings[key] for key in self.changed if "." in key and key in settings}
         if any(placed.given for placed in self.parts):
             trained = {"trained": digest(parts)[:7]}
         elif parts:
-            trained["training_examples"] = len(system.task.train)
+            trained |= {"training_examples": len(system.task.train), "seed": system.task.seed}
+            trained["trained"] = digest(parts)[:7]
         return key, signature(system.name, {"v": system.version} | shown | values | shown | trained)
+
+    def _within_reach(self, settings: Mapping[str, Any]) -> list[Any]:
+        """What else a plugin may read, which we cannot know that it leaves alone."""
+        system, task, training = self.system, self.system.task, None
+        if not self.parts and task.corpus.has("train"):
+            with suppress(CofactError):  # then it cannot read that either
+                training = task.corpus.train_key
+        weights = revisions(system.name, system.models(), system.context)
+        return [{**settings, **weights}, task.seed, task.dataset, task.models, training]
 
     def keys(self, examples: Sequence[Example]) -> list[str]:
         return [digest(self.identity[0], e.document, e.reference) for e in map(self._as_shown, examples)]
@@ -85,7 +95,10 @@ class SystemRow:
 
     def notes(self) -> list[str]:
         reports = [placed.manifest["report"] for placed in self.parts if placed.ready]
-        return [report["warning"] for report in reports if "warning" in report]
+        notes = [report["warning"] for report in reports if "warning" in report]
+        if self.parts and not self.parts[0].given and (count := self.system.task.corpus.trained_on):
+            notes.append(f"{count:,} of the articles are among those that it was trained on.")
+        return notes
 
     @property
     def backbone(self) -> str | None:

@@ -1,17 +1,21 @@
 """A backbone in training: its parameters, the states of its sources, and its passes over held-out articles."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.utils.rnn import pad_sequence
 
-from cofactbench.context import Context
 from cofactbench.decoding.backbone import Backbone, Source
 from cofactbench.decoding.memory import Memory
+
+if TYPE_CHECKING:
+    from cofactbench.context import Context
 
 T = TypeVar("T")
 

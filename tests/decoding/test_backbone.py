@@ -1,6 +1,13 @@
 """A backbone's inputs, its training mode, and saving it."""
 
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
+import sentencepiece
 import torch
 
 import tiny_models as tiny
@@ -119,3 +126,28 @@ def test_bfloat16_attention_in_pieces_equals_float32_attention(monkeypatch, rows
     attend = layers.Heads(3, 0.3, 0.0).attend
     ours = attend(*(x if x is None else x.bfloat16() for x in tensors), training=False)
     assert torch.allclose(ours.float(), attend(*tensors, training=False), atol=0.04)
+
+
+@pytest.mark.parametrize("names", [{}, {"mask_token": "<mask_2>", "mask_token_sent": "<mask_1>"}])
+def test_pegasus_with_only_a_sentencepiece_model_masks_with_id_3_and_keeps_newlines(tmp_path, names):
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(tiny.documents(50)), model_prefix=tmp_path / "spiece", vocab_size=30, minloglevel=2,
+        pad_id=0, eos_id=1, unk_id=2, bos_id=-1, user_defined_symbols=["<n>"], hard_vocab_limit=False,
+    )  # fmt: skip
+    tiny.new_model("pegasus").save_pretrained(tmp_path)
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(names))
+    backbone = Backbone.load(fetch(str(tmp_path)), CPU, torch.float32)
+    (target,) = backbone.targets(["w1 w2\nw3"], 30)
+    assert backbone.mask_id == 3 and target[-1] == 1 and min(target[:-1]) > 104
+    assert backbone.text(target).split("\n") == ["w1 w2", "w3"]
+
+
+def test_the_gpu_tests_import_nothing_that_a_gpu_host_may_lack():
+    absent = ["pydantic", "platformdirs", "spacy", "datasets", "evaluate", "rouge_score"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import benchmarks.gpu, test_cuda"
+    tests = Path(__file__).parents[1]
+    subprocess.run(
+        [sys.executable, "-c", code],
+        check=True,
+        env=os.environ | {"PYTHONPATH": f"{tests.parent}:{tests}:{tests}/cuda"},
+    )

@@ -97,6 +97,10 @@ def test_exported_parts_serve_another_store_and_refuse_another_backbone_or_rho(f
     assert not any(title.startswith("Training") for title in work)
     with pytest.raises(CofactError, match=r"trained with rho=0\.1"):
         cofactbench.run("cofactsum", **elsewhere, settings=QUICK | {"rho": 0.2})
+    cofactbench.run("cofactsum", **elsewhere, settings=SETTINGS, seed=0)
+    for other in ({"settings": {"ict.lambda": 0}}, {"settings": {"negatives.threshold": 0.5}}, {"seed": 3}):
+        with pytest.raises(CofactError, match=r"trained with (ict.lambda=0.01|negatives.threshold=1.0|seed=0)"):
+            cofactbench.run("cofactsum", **elsewhere, **other)
     with pytest.raises(CofactError, match="whose weights are not those"):
         cofactbench.run("cofactsum", **elsewhere | {"backbone": tiny.save(tmp_path / "b", "bart", 1, WORDS)})
 

@@ -69,6 +69,11 @@ no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has 
         ("--trained {tmp}", "has no part 'ict'"),
         ("--plugin {tmp}/nowhere.py", "is not a file"),
         ("-o {tmp}", "is a folder"),
+        ("--samples {tmp}/corpus/test.jsonl", "would replace an input"),
+        ("--system a={tmp}/backbone/config.json -o {tmp}/corpus/../backbone/config.json", "would replace an input"),
+        ("-o {tmp}/same --samples {tmp}/same", "the same file"),
+        ("--data=", "--data is empty"),
+        ("--seed 4294967296", "--seed 4294967296"),
         pytest.param("--device cuda", "needs a GPU", marks=no_gpu),
     ],
 )
@@ -85,3 +90,11 @@ def test_a_missing_training_split_is_refused_and_what_is_stored_stays(flags, wor
     work.clear()
     assert "has no 'train' split" in command("run", "--system", "cofactsum", *as_arguments(flags))
     assert work == {} and cofactbench.table(store=flags["store"]).render() == expected
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"), [("tokenizer.json", "no tokenizer"), ("model.safetensors", "its weights")]
+)
+def test_a_checkpoint_without_its_tokenizer_or_a_shard_of_its_weights_is_refused(flags, tmp_path, damage, message):
+    (tmp_path / "backbone" / damage).rename(tmp_path / "backbone" / damage.replace(".", "-00001-of-00002."))
+    assert message in command("run", "--system", "backbone", *as_arguments(flags))

@@ -11,7 +11,7 @@ import cofactbench
 import tiny_models as tiny
 from cofactbench import CofactError
 from cofactbench.decoding import batching
-from run_kit import QUICK, WORDS, as_arguments, rows, write_rows
+from run_kit import QUICK, WORDS, as_arguments, command, rows, write_rows
 
 
 def run(flags, system="backbone", settings=QUICK, **changes):
@@ -125,13 +125,40 @@ def test_the_dry_run_counts_what_is_left_and_does_none_of_it(flags, work):
     assert work == {}
 
 
-def test_auto_keeps_the_dtype_that_a_store_began_with(flags, monkeypatch, work):
-    monkeypatch.setattr("cofactbench.hardware.native_dtype", lambda device: "float32")
-    run(flags, dtype="auto")
+def test_auto_keeps_the_dtype_of_the_first_work_done_in_a_store_or_its_shards(flags, monkeypatch, work):
+    flags = flags | {"dtype": "auto"}
     monkeypatch.setattr("cofactbench.hardware.native_dtype", lambda device: "bfloat16")
-    work.clear()
-    assert "dtype:float32" in run(flags, dtype="auto").systems[0].signature["corpus"]
-    assert work == {}
+    cofactbench.dry_run("backbone", **flags, settings=QUICK)
+    assert command("run", "--system", "backbone", *as_arguments(flags), "--download-only") == 0
+    monkeypatch.setattr("cofactbench.hardware.native_dtype", lambda device: "float32")
+    run(flags, shard="1/2")
+    monkeypatch.setattr("cofactbench.hardware.native_dtype", lambda device: "bfloat16")
+    for shard in ("2/2", None):
+        assert "dtype:float32" in run(flags, shard=shard).systems[0].signature["corpus"]
+
+
+def test_a_plugins_summaries_follow_its_nested_settings_and_its_training_data(flags, tmp_path):
+    (plugin := tmp_path / "nested.py").write_text(
+        "from cofactbench import Settings, System, system\n"
+        "class Cut(Settings):\n    n: int = 1\n"
+        "class Own(Settings):\n    cut: Cut = Cut()\n"
+        "@system('nested', settings_type=Own)\n"
+        "class Nested(System):\n"
+        "    def summarize(self, examples):\n"
+        "        return [f'{self.settings.cut.n} {len(self.task.train)}'] * len(examples)\n"
+    )
+    for n, limit in ((2, 5), (7, 5), (7, 9)):
+        assert (
+            run(flags, "nested", {"cut.n": n}, plugin=plugin, train_limit=limit).samples["summary"][0] == f"{n} {limit}"
+        )
+
+
+def test_the_split_to_evaluate_on_is_left_out_of_training_or_the_table_says_so(flags):
+    settings = QUICK | {"dda": False, "ict.steps": 1}
+    write_rows(flags["data"] / "hard.jsonl", rows(20, "train")[:3])
+    assert "training_examples:17" in run(flags, "cofactsum", settings, split="hard").systems[1].signature["corpus"]
+    notes = run(flags, "cofactsum", settings, split="train", limit=2).record["notes"]
+    assert "CoFactSum: 2 of the articles are among those that it was trained on." in notes
 
 
 @pytest.mark.parametrize(

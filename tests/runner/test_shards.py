@@ -56,3 +56,14 @@ def test_a_bad_shard_is_refused(flags, shard, message):
 def test_merging_a_folder_with_no_store_is_refused(tmp_path):
     assert "no store" in command("merge", tmp_path / "typo", "--store", tmp_path / "new")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_earlier_full_set_does_not_hide_a_missing_shard(flags):
+    for shard in ("1/2", "2/2"):
+        cofactbench.run("backbone", **flags, settings=QUICK, shard=shard)
+    cofactbench.run("backbone", **flags, settings=QUICK | {"num_beams": 3}, shard="1/2")
+    with pytest.raises(CofactError, match="lacks shard 2 of 2"):
+        merge(store=flags["store"])
+    cofactbench.run("backbone", **flags, settings=QUICK | {"num_beams": 3}, shard="2/2")
+    assert merge(store=flags["store"]) == [2]
+    assert cofactbench.table(store=flags["store"]).record["rows"][0]["settings"]["num_beams"] == 3

@@ -74,5 +74,6 @@ def test_a_process_that_dies_ends_the_command_and_the_same_command_resumes(flags
     flags = flags | {"metrics": "rouge-1"}
     first = torchrun(flags, "dies", {})
     assert first.returncode != 0 and first.stdout == ""
-    second = torchrun(flags, "dies", {})
-    assert second.returncode == 0 and json.loads(second.stdout)["rows"][0]["n"] == 5
+    second = torchrun(flags, "dies,sc", QUICK | {"sc.steps": 2})  # SC loads what it saved, in every process
+    assert second.returncode == 0, second.stderr
+    assert {row["system"]: row["n"] for row in json.loads(second.stdout)["rows"]} == {"backbone": 5, "dies": 5, "sc": 5}
