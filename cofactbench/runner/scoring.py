@@ -18,6 +18,7 @@ from cofactbench.store import digest
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _CHUNK_WITHOUT_MODELS = 256
+_SLACK = 0.01  # a cosine in bfloat16 may pass 1 by this much
 
 
 def metric_name(name: str) -> str:
@@ -75,10 +76,15 @@ def _compute(metric: Metric[Any], samples: list[Sample], context: Context) -> li
         if metric.needs_reference and not sample.references:
             scores[index] = Score(None)
         elif metric.factuality and flags[index]:
-            low, high = metric.bounds or (0.0, None)
-            scores[index] = Score(high if metric.higher_is_better is False else low)
+            least, greatest = metric.bounds or (0.0, None)
+            scores[index] = Score(greatest if metric.higher_is_better is False else least)
     if asked := [index for index in range(len(samples)) if index not in scores]:
         answers = checked_scores(metric, metric.score([samples[index] for index in asked], context), len(asked))
+        low, high = metric.bounds or (-math.inf, math.inf)
+        if outside := [
+            s.value for s in answers if s.value is not None and not low - _SLACK <= s.value <= high + _SLACK
+        ]:
+            raise CofactError(f"The metric {metric.name!r} returned {outside[0]}, outside its bounds {metric.bounds}.")
         scores.update(zip(asked, answers, strict=True))
     return [(scores[i].value, scores[i].evidence, (*flags[i], *scores[i].flags)) for i in range(len(samples))]
 

@@ -172,3 +172,9 @@ def test_the_split_to_evaluate_on_is_left_out_of_training_or_the_table_says_so(f
 def test_lists_of_the_wrong_shape_are_refused(tmp_path, lists, message):
     with pytest.raises(CofactError, match=message):
         cofactbench.score(**lists, metrics="length", store=tmp_path)
+
+
+def test_a_score_outside_the_metrics_bounds_is_refused(tmp_path):
+    cofactbench.metric("percentage", bounds=(0, 1))(lambda samples: [57] * len(samples))
+    with pytest.raises(CofactError, match=r"returned 57\.0, outside its bounds"):
+        cofactbench.score(summaries=["a"], documents=["a"], metrics="percentage", store=tmp_path)
