@@ -8,7 +8,7 @@ from cofactbench.results import Results
 from cofactbench.study_results import StudyResults
 
 
-def report(results: Results | StudyResults, output: str | PathLike[str] = "report.html") -> Path:
+def report(results: Results | StudyResults, output: str | PathLike[str] = "cofactbench-report.html") -> Path:
     """Write one page that needs no network: the tables, the figures and a browser of the examples."""
     write_atomic(path := Path(output), StudyResults.of(results).html())
     return path

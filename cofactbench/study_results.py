@@ -14,7 +14,7 @@ from cofactbench.data.columns import simple
 from cofactbench.errors import unknown
 from cofactbench.options import split_names
 from cofactbench.results import Results, stored_record
-from cofactbench.views import FIGURES, Drawn, View
+from cofactbench.views import FIGURES, Drawn, View, absent
 
 ONLY_TABLE = "table-1"
 _DOCUMENT = "study"
@@ -132,7 +132,7 @@ class StudyResults:
             if len(self.views) == 1 and view.kind == "results":
                 raise
             self.problems[name] = str(error)
-            return view.absent(self.runs[view.run], str(error))
+            return absent(self.runs[view.run].caption(view.caption), str(error))
 
     def __repr__(self) -> str:
         return self.render()

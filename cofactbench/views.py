@@ -1,5 +1,6 @@
 """How a run is shown: as which kind of table or figure. A view is plain data, stored and exported with its run."""
 
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import pandas as pd
@@ -42,14 +43,20 @@ class View(Settings):
     against: str = ""
 
     def draw(self, run: Results) -> Drawn:
-        caption, described = run.caption(self.caption), (run.metrics, run.systems)
+        """A caption opens with what the part shows, and only then says on what."""
+        if self.caption or self.kind in ("results", "sweep"):
+            return self._draw(run, run.caption(self.caption))
+        drawn = self._draw(run, "")
+        return replace(drawn, caption=run.caption(drawn.caption))
+
+    def _draw(self, run: Results, caption: str) -> Drawn:
         if self.kind == "pairwise":
-            return self._pairwise(run)
+            return self._pairwise(run, caption)
         if self.kind == "case":
             if run.text != "articles":
-                return self.absent(run, "It quotes an article, and this export holds none.")
+                return absent(caption, "It quotes an article, and this export holds none.")
             names = self.baseline, self.focus, self.marks
-            return reports.case_study(run.items(documents=True), *described, *names, caption, id=self.id)
+            return reports.case_study(run.items(documents=True), run.metrics, run.systems, *names, caption, id=self.id)
         if self.kind == "sweep":
             return reports.sweep_figure(run.cells, run.metrics, self.sweeps, run.record["avg"], caption)
         if self.kind == "extractiveness":
@@ -58,13 +65,7 @@ class View(Settings):
             )
         return run.table(self.caption, self.reported)
 
-    def absent(self, run: Results, cause: str) -> reports.Table:
-        """What stands in the place of a table or figure that could not be made, so that no earlier one stays."""
-        row = reports.Row((reports.Cell(cause),))
-        return reports.Table((reports.Column("Not made", kind="prose"),), (row,), run.caption(self.caption))
-
-    def _pairwise(self, run: Results) -> reports.Table:
-        caption = run.caption(self.caption)
+    def _pairwise(self, run: Results, caption: str) -> reports.Table:
         if self.ratings:
             ratings = pd.DataFrame([rating.model_dump() for rating in self.ratings])
             return reports.human_table(ratings, self.criterion, run.systems, caption)
@@ -74,3 +75,8 @@ class View(Settings):
         return reports.model_judged_table(
             run.cells, run.metrics, run.systems, *question, caption, notes, margin=self.margin
         )
+
+
+def absent(caption: str, cause: str) -> reports.Table:
+    """What stands in the place of a table or figure that could not be made, so that no earlier one stays."""
+    return reports.Table((reports.Column("Not made", kind="prose"),), (reports.Row((reports.Cell(cause),)),), caption)

@@ -16,7 +16,9 @@ logger = logging.getLogger(__name__)
 @f.with_flags("store")
 def report(
     flags: dict[str, Any],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page.")] = Path("report.html"),
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page.")] = Path(
+        "cofactbench-report.html"
+    ),
     run: RunFlag = None,
     source: FromFlag = None,
     only: OnlyFlag = None,
@@ -33,7 +35,7 @@ def export(
     flags: dict[str, Any],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="A JSON file; compressed if it ends in .gz.")
-    ] = Path("export.json"),
+    ] = Path("cofactbench-export.json"),
     no_text: Annotated[
         bool, typer.Option("--no-text", help="Leave out summaries and evidence, which quote the articles.")
     ] = False,

@@ -46,6 +46,8 @@ class StudyPlanner:
     plans: dict[str, Plan] = field(default_factory=dict)
     """By the name of the first table that shows each."""
     views: dict[str, View] = field(default_factory=dict)
+    inputs: set[str] = field(default_factory=set)
+    """The paths of the data and of the files of summaries."""
     _recipes: dict[str, str] = field(default_factory=dict)
     _corpora: dict[str, list[Corpus]] = field(default_factory=dict)
     _count: int = 0
@@ -61,6 +63,7 @@ class StudyPlanner:
             self._count += len(rows) * len(setup.seeds) * max(len(options.dataset), 1)
             if self._count > MAX_ROWS:
                 raise CofactError(_TOO_MANY)
+            self.inputs.update(filter(None, [options.data, *(path for row in rows for path in row.files.values())]))
             recipe = repr([rows, baseline, options, settings, setup.seeds, setup.avg, part.limit, part.first_dataset])
             run = self._recipes.get(recipe, name)
             plan = self.plans.get(run) or self._plan(part, setup, options, settings, rows, baseline)

@@ -60,6 +60,8 @@ class StudyFile:
         return ("figures", name) if name in self.study.figures else ("tables", name) * (name in self.study.tables)
 
     def path(self, text: str) -> str:
+        if text.startswith("~") and os.path.expanduser(text) == text:  # noqa: PTH111
+            raise CofactError(f"{text}: there is no such home folder.")
         return text if text.startswith(("hub:", "~")) else str(self.folder / text)
 
     def located(self, option: str, value: Any) -> Any:
@@ -141,6 +143,8 @@ def _toml(text: str, name: str) -> dict[str, Any]:
         raise _error(name, (), f"It is not valid TOML. {error}: {line!r}. {hint}") from None
     level: list[Any] = [content]
     for _ in range(MAX_DEPTH):
+        if any(isinstance(item, str) and "\0" in item for item in level):
+            raise _error(name, (), "A text holds the character U+0000.")
         nested = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
         level = [each for items in nested for each in items]
     if level:

@@ -23,7 +23,7 @@ from cofactbench.studies.reading import StudyFile, read_study
 from cofactbench.study_results import StudyResults, chosen
 from cofactbench.team import team
 from cofactbench.views import View
-from cofactbench_reports import MetricInfo, SystemInfo
+from cofactbench_reports import MetricInfo, SystemInfo, file_stem
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +42,7 @@ class StudyPlan:
     plans: dict[str, Plan]
     views: dict[str, View]
     ratings: pd.DataFrame | None
+    inputs: Sequence[File]
 
     def preview(self) -> pd.DataFrame:
         """As a run's, with each metric's work added up over the tables."""
@@ -61,7 +62,7 @@ class StudyPlan:
     def run(self, output: File | None = None) -> StudyResults:
         """Run every plan, note the study in the store, and write its folder. A shard only fills its store."""
         if output and team().leads:
-            _check_folder(Path(output).expanduser())
+            self._check_folder(Path(output).expanduser())
         self.prepare()
         runs = {}
         for number, (name, plan) in enumerate(self.plans.items(), 1):
@@ -82,6 +83,16 @@ class StudyPlan:
         if failures:
             raise IncompleteStudyError(list(dict.fromkeys(failures)), results)
         return results
+
+    def _check_folder(self, folder: Path) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise CofactError(f"{folder} is a file. Name a folder to write the study to.")
+        stems = set(map(file_stem, self.views))
+        for path in (Path(each).expanduser().resolve() for each in self.inputs):
+            if path.parent == folder.resolve() and path.stem.lower() in stems and path.suffix in (".csv", ".json"):
+                raise CofactError(f"The study reads {path}, and a table of that name would replace it. Use another -o.")
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
 
     def _rated(self, view: View, run: Results) -> View:
         if view.kind != "pairwise" or self.ratings is None:
@@ -110,7 +121,7 @@ def planned_study(
         answers = read_ratings(paths, pairwise[0].baseline, options.reading) if paths and pairwise else None
         if answers is not None:
             _require_rated_rows(answers, pairwise, planner.plans)
-        yield StudyPlan(file, planner.plans, planner.views, answers)
+        yield StudyPlan(file, planner.plans, planner.views, answers, [*planner.inputs, *paths])
 
 
 def study(name: File = "paper", output: File | None = None, **flags: Any) -> StudyResults:
@@ -139,13 +150,6 @@ def _require_rated_rows(ratings: pd.DataFrame, views: Sequence[View], plans: dic
     for system, baseline in ratings[["system", "baseline"]].drop_duplicates().itertuples(index=False):
         if (system, baseline) not in shown:
             raise CofactError(f"The ratings compare {system} with {baseline}, and no pairwise table of the study does.")
-
-
-def _check_folder(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise CofactError(f"{folder} is a file. Name a folder to write the study to.")
-    folder.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=folder).close()
 
 
 def _with_gaps(plan: Plan) -> Results:

@@ -42,12 +42,15 @@ def case_study(
     chosen = max(sorted(candidates), key=gains.__getitem__)
     first = examples[chosen][baseline]
     document, sources, rows = Text(first["document"]), [], []
+    writers: dict[str, str] = {}
     for name, record in examples[chosen].items():
         evidence = (record.get("evidence") or {}).get(metric)
         unsupported, found = highlights(metric, evidence, Text(record["summary"]), document)
         sources += found
         value = _score(record, metric)
         summary = Cell(record["summary"], spans=tuple(unsupported))
+        if (writer := writers.setdefault(record["summary"], name)) != name:
+            summary = Cell(f"(The same as {named[writer].heading}.)")
         rows.append(Row((Cell(named[name].heading), summary, Cell(number(value and value * info.scale))), "Summaries"))
     given = [("Article", _excerpt(first["document"], sources))]
     given += [("Reference", Cell(first["reference"]))] if first.get("reference") else []
@@ -58,7 +61,7 @@ def case_study(
         method.append(f"Chosen as the best of {len(gains):,} for {pair}, so not typical")
     method.append(f"Scores and marks are automatic, from {info.heading}{' (a stand-in)' * (info.label == STAND_IN)}")
     return Table(
-        (Column("", kind="name"), Column("Source", kind="prose"), Column(info.heading)),
+        (Column("", kind="name"), Column("Text", kind="prose"), Column(info.heading)),
         tuple(rows),
         sentences(caption, *method),
         records=tuple(

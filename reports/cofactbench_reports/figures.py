@@ -160,7 +160,8 @@ def _canvas(groups: int, panels: int, height: float = 1.6, per_row: int = 5) -> 
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         size = (min(_PAGE_WIDTH, 3.0 * columns), height * rows * groups + 0.3)
-        canvas = figure.Figure(size, layout="constrained")
+        canvas = figure.Figure(size)
+        canvas.set_layout_engine("constrained", hspace=0.08)
         cells = [group * rows * columns + panel + 1 for group in range(groups) for panel in range(panels)]
         axes = [canvas.add_subplot(groups * rows, columns, cell) for cell in cells]
         for ax in axes:
@@ -194,6 +195,9 @@ def _legend(axes: Sequence["Axes"], labels: Iterable[str], lines: Sequence[Any])
 
 def _finish(axes: Sequence["Axes"], caption: str, points: pd.DataFrame) -> Figure:
     canvas: Any = axes[0].figure
+    for ax in axes:
+        if not any(other.dataLim.intervaly.any() for other in ax.get_shared_y_axes().get_siblings(ax)):
+            ax.set_ylim(-0.05, 1)  # a score that is always 0 would get an axis of negative values
     pdf, png = io.BytesIO(), io.BytesIO()
     canvas.savefig(png, format="png", dpi=200)
     canvas.set_layout_engine("none")  # laid out once is enough

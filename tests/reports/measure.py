@@ -73,7 +73,8 @@ def fill(folder):
 def speed(folder):
     if not (folder / "large.toml").exists():
         fill(folder)
-    for command in ("table", "export --no-text", "table --from export.json", "compare system-0 system-1", "report"):
+    commands = ["table", "export --no-text -o export.json", "table --from export.json", "compare system-0 system-1"]
+    for command in (*commands, "report -o report.html"):
         timed(folder, command)
     print({name: f"{(folder / name).stat().st_size / 1e6:.0f} MB" for name in ("export.json", "report.html")})
     with sync_playwright() as driver:

@@ -108,3 +108,9 @@ def test_only_verdicts_below_a_half_are_unsupported():
     }
     assert highlights("m", evidence, Text("a b c"), Text("")) == ([(2, 3, "unsupported")], [])
     assert highlights("coco", evidence, Text("a b c"), Text("")) == ([], [])
+
+
+def test_case_study_prints_a_repeated_summary_once():
+    found = records(1)
+    table = case_study([*found, found[0] | {"system": "unl"}], METRICS, SYSTEMS, "backbone", "cofactsum", "qags")
+    assert [cell.text for cell in table.rows[-1].cells] == ["UNL", "(The same as Backbone.)", "25.00"]

@@ -100,8 +100,8 @@ def test_paths_with_the_same_last_part_stay_apart():
 def test_a_plain_run_is_exported_and_reported(cli, plugin):
     table = cli("run", "--system", "opening", "--data", "corpus.jsonl", "--metrics", "support", "--plugin", plugin)
     cli("export")
-    assert cli("table", "--from", "export.json") == table == cli("table")
-    cli("report", "--from", "export.json", "-o", "pages/a.html")
+    assert cli("table", "--from", "cofactbench-export.json") == table == cli("table")
+    cli("report", "--from", "cofactbench-export.json", "-o", "pages/a.html")
     assert "100.00" in Path("pages/a.html").read_text("utf-8")
 
 

@@ -60,7 +60,7 @@ def test_faults_name_the_file_and_the_row(answers):
 
 def test_a_pack_needs_the_articles_and_a_known_system(answers, cli):
     cli("export")
-    assert "--articles" in cli("human", "pack", "-o", "other", "--from", "export.json", fails=True)[1]
+    assert "--articles" in cli("human", "pack", "-o", "other", "--from", "cofactbench-export.json", fails=True)[1]
     assert "Did you mean 'opening'" in cli("human", "pack", "-o", "other", "--system", "openin", fails=True)[1]
     assert "exists" in cli("human", "pack", "-o", "pack", fails=True)[1]
 

@@ -44,7 +44,7 @@ def test_a_study_makes_its_tables_and_figures(write, plugin, cli):
     assert means(results["table-1"]) == pytest.approx({"ending": 5 / 6, "opening": 8 / 9, "fragile": 1})
     assert results["table-2"] is results["Table 1"] is results["case"]
     assert [(r["system"], r["wins"]) for r in results.tables["table-2"].records] == [("opening", 16), ("fragile", 16)]
-    assert results.tables["table-2"].caption.count("Model-judged") == 1
+    assert results.tables["table-2"].caption.startswith("Model-judged")
     assert set(results["table-4"].means["n"]) == {4}
     assert results.tables["table-4"].rows[0].cells[0].text == "length (words=2)"
     assert results.parts["figure-5"].points["mean"].tolist() == pytest.approx([2 / 4, 6 / 8, 18 / 20])
@@ -134,6 +134,12 @@ def test_avg_is_only_in_the_tables_that_have_its_columns(write, plugin):
     results = study(write(text), plugin=plugin)
     rouge = 2 * 6 / (6 + 8)
     assert [means(results[name], "avg") for name in "ab"] == [{"opening": pytest.approx((rouge + 1) / 2)}, {}]
+
+
+def test_a_table_never_replaces_an_input(write, plugin, corpus):
+    Path("mine.csv").write_text("summary\n" + "w1\n" * len(corpus))
+    with pytest.raises(CofactError, match="would replace it"):
+        study(write("tables.mine.systems = 'mine=mine.csv'"), ".", plugin=plugin)
 
 
 def test_seeds_are_averaged_and_their_spread_is_shown(write, plugin):

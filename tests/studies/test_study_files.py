@@ -101,6 +101,8 @@ def test_windows_saves_it_with_a_mark_and_other_line_ends(tmp_path):
         ("[tables.a]\nsystems = 'opening'\nkind = 'pairwise'", "needs a baseline and at least one more row"),
         ("[tables.a]\nsystems = 'opening,ending'\nkind = 'case'\nid = 99", "None of its examples has the id '99'"),
         ("title = “A”", "(at line 3, column 9): 'title = “A”'. Use straight quotes"),
+        ('trained = "\\u0000"', "U+0000"),
+        ("systems = 'a=~no-such-user/a.txt'", "no such home folder"),
         ("split = test", "Put text in quotes"),
         ("split: test", "Write key = value"),
         ("[variants.opening]\nflag = False", "true and false in lower case"),

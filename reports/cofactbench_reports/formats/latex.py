@@ -75,7 +75,8 @@ def escape(text: str) -> str:
     """Text that pdflatex sets as it is. A character that its fonts lack is spelled as its code point."""
     text = unicodedata.normalize("NFC", one_line(text))
     parts = re.split(r"(?<=-)(?=[-–—])|(?<=['’])(?=['’”])", text)  # where TeX would join two into one sign
-    return "{}".join("".join(map(_character, part)) for part in parts).replace("dagger$ ", "dagger$~")
+    escaped = "{}".join("".join(map(_character, part)) for part in parts).replace("dagger$ ", "dagger$~")
+    return re.sub(r"(?<= [np]) (=|\$<\$) (?=\d)", r"~\1~", escaped)  # n = 12 stays on one line
 
 
 def to_latex(table: Table, label: str = "") -> str:

@@ -68,7 +68,7 @@ async function openEntry(entry) {
     system: Number($("system").value),
     marks: $("marks").value,
     title: (name) => index.metrics.find((metric) => metric.name === name)?.title ?? name,
-    scores: (system) => scored.map((metric, i) => `${metric.title}\u00a0${printed(score(entry.example, system, i))}`).join(" · "),
+    scores: (system) => scored.map((metric, i) => `${metric.title.replaceAll("-", "-\u2060")}\u00a0${printed(score(entry.example, system, i))}`).join(" · "),
   });
 }
 
