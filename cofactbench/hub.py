@@ -38,6 +38,12 @@ def local_folder(name: str) -> Path | None:
     return folder
 
 
+def short_name(name: str) -> str:
+    """A checkpoint as tables name it: a folder goes by its last part, so that no path reaches a paper."""
+    folder = Path(name).expanduser()
+    return folder.resolve().name if folder.is_dir() else name
+
+
 @cache
 def remote_files(name: str, flag: str) -> tuple[str, dict[str, int]]:
     """The Hub's revision of a checkpoint, and the size of each file that loading it needs."""

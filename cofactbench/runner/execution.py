@@ -86,7 +86,7 @@ def execute(plan: Plan, command: str | None) -> Results:
             "baseline": plan.baseline if any(done.row.name == plan.baseline for done in rows) else None,
             "versions": _versions(),
             "metrics": metrics,
-            "systems": [asdict(info) for info in _system_infos([done.row for done in rows])],
+            "systems": [asdict(info) for info in _system_infos([done.row for done in rows], plan)],
             "rows": [done.record for done in rows],
         }
         names, datasets = (",".join(dict.fromkeys(d.record[key] for d in rows)) for key in ("system", "dataset"))
@@ -166,10 +166,13 @@ def _row_notes(rows: list[Row]) -> list[str]:
     return [f"{', '.join(names)}: {note}" if names else note for note, names in said.items()]
 
 
-def _system_infos(rows: list[Row]) -> Iterator[SystemInfo]:
+def _system_infos(rows: list[Row], plan: Plan) -> Iterator[SystemInfo]:
     for name, row in {row.name: row for row in rows}.items():
         if isinstance(row, GivenRow):
             yield SystemInfo(name, row.title)
         else:
             signatures = {r.dataset: r.identity[1] for r in rows if r.name == name and isinstance(r, SystemRow)}
-            yield SystemInfo(name, row.title, row.system.label, tuple(row.system.consulted()), signatures)
+            seen = [
+                key for key, metric in plan.metrics.items() if metric.needs_reference and row.system.needs_reference
+            ]
+            yield SystemInfo(name, row.title, row.system.label, (*row.system.consulted(), *seen), signatures)

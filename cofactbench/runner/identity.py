@@ -7,6 +7,7 @@ from typing import Any
 
 from cofactbench import registry
 from cofactbench.context import Context
+from cofactbench.hub import short_name
 from cofactbench.metrics import Metric
 from cofactbench.overrides import full_key
 from cofactbench.parsing import PARSER
@@ -46,5 +47,5 @@ def metric_identity(metric: Metric[Any], context: Context) -> tuple[str, str]:
         "dtype": context.dtype_name if models else "",
     }
     values |= {key: value for key, value in extras.items() if value}
-    shown = {key: f"{models[key]}@{revision[:7]}" for key, revision in weights.items()}
+    shown = {key: f"{short_name(models[key])}@{revision[:7]}" for key, revision in weights.items()}
     return digest("metric", metric.name, values | weights), signature(metric.name, values | shown)

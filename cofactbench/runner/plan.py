@@ -185,7 +185,7 @@ class Planner:
         titles = " and ".join(corpus.dataset.title for corpus in self.corpora)
         backbones = dict.fromkeys(row.backbone for row in rows if isinstance(row, SystemRow) and row.backbone)
         sentences = [f"{titles}, {self.options.split} split." if titles else ""]
-        sentences += [f"Backbone: {', '.join(backbones)}." if backbones else ""]
+        sentences += [f"Backbone: {', '.join(map(hub.short_name, backbones))}." if backbones else ""]
         return " ".join(filter(None, [*sentences, *(corpus.dataset.note for corpus in self.corpora)]))
 
 

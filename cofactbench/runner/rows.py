@@ -12,6 +12,7 @@ from cofactbench.backbone_system import BACKBONE_FLAG
 from cofactbench.corpus import Corpus
 from cofactbench.data import Output, join_outputs, read_outputs, subset
 from cofactbench.errors import CofactError
+from cofactbench.hub import short_name
 from cofactbench.options import Options
 from cofactbench.overrides import build_settings
 from cofactbench.records import Example, Summary
@@ -59,8 +60,11 @@ class SystemRow:
         reach = self._within_reach(settings) if extras["code"] else None
         key = digest("summary", system.name, values | weights, parts, metrics, reach)
 
-        shown = {key.removeprefix("--"): f"{models[key]}@{revision[:7]}" for key, revision in weights.items()}
+        shown = {
+            key.removeprefix("--"): f"{short_name(models[key])}@{revision[:7]}" for key, revision in weights.items()
+        }
         trained = {key: settings[key] for key in self.changed if "." in key and key in settings}
+        trained |= {key: short_name(models[key]) for key in trained.keys() & models.keys()}
         if any(placed.given for placed in self.parts):
             trained = {"trained": digest(parts)[:7]}
         elif parts:

@@ -178,3 +178,9 @@ def test_a_score_outside_the_metrics_bounds_is_refused(tmp_path):
     cofactbench.metric("percentage", bounds=(0, 1))(lambda samples: [57] * len(samples))
     with pytest.raises(CofactError, match=r"returned 57\.0, outside its bounds"):
         cofactbench.score(summaries=["a"], documents=["a"], metrics="percentage", store=tmp_path)
+
+
+def test_a_table_names_no_path_and_marks_what_a_system_that_saw_the_reference_scores_by_it(flags, tmp_path):
+    results = run(flags, "backbone,reference")
+    assert str(tmp_path) not in results.render("json") + results.render(width=999)
+    assert [system.dependent_on for system in results.systems] == [(), ("rouge-1",)]
