@@ -1,6 +1,7 @@
 """Files of summaries that people have judged."""
 
 import json
+import logging
 import math
 import re
 from collections import Counter
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from cofactbench.data import OUTPUT_FIELDS, ReadOptions, Record, read_records, text_key
 from cofactbench.data.examples import document_of, id_of, references_of
+from cofactbench.data.outputs import _summary
 from cofactbench.data.reader import DEFAULT_OPTIONS
 from cofactbench.errors import CofactError, unknown
 from cofactbench.records import Sample
@@ -30,9 +32,11 @@ _VERDICTS = {
     **dict.fromkeys(("true", "yes", "consistent", "faithful", "factual", "correct", "supported"), 1),
     **dict.fromkeys(("false", "no", "inconsistent", "unfaithful", "incorrect", "unsupported"), 0),
 }
-_SPLITS = {"val": "validation", "valid": "validation", "dev": "validation", "training": "train"}
+_SPLITS = {"val": "validation", "valid": "validation", "dev": "validation", "training": "train", "testing": "test"}
 _ABSENT = ("", "na", "n/a", "nan", "null")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?!\d{3}$)")  # 1,234 could be a thousand, and is refused
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,10 +65,13 @@ def read_labels(path: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> lis
         if name not in _FIELDS:
             raise unknown("--column field", name, _FIELDS)
     records = list(read_records(path, _FIELDS, options, required=["document", "summary"]))
+    for name, column in options.columns.items():
+        if not any(name in record.values for record in records):
+            raise CofactError(f"--column {name}={column} names no column of {path}.")
     ids = Counter(map(id_of, records))
     rows = []
     for record in records:
-        row = _judged(record)
+        row = _judged(record, options)
         if row.pair_with and ids[row.pair_with] != 1:
             raise record.error(f"pair_with names the id {row.pair_with!r}, which {ids[row.pair_with]} rows have")
         if not row.sample.id or ids[row.sample.id] > 1:
@@ -90,6 +97,9 @@ def choose_rows(
     if not chosen:
         present = ", ".join([*sorted({row.split or "test" for row in rows}), "all"])
         raise CofactError(f"{name} has no rows in the split {split!r}. Choose with --split from: {present}.")
+    if left := Counter(row.split or "test" for row in rows if split not in ("all", row.split or "test")):
+        counts = ", ".join(f"{count:,} of {other!r}" for other, count in left.items())
+        logger.warning("%s: evaluating the %s rows of the split %r, and not the %s.", name, len(chosen), split, counts)
     articles, several = {row.article for row in chosen}, len({row.dataset for row in rows}) > 1
     others = [r for r in rows if r.split == "validation" and r.label is not None and r.article not in articles]
     for dataset in dict.fromkeys(row.dataset for row in chosen):
@@ -110,22 +120,20 @@ def whole_documents(rows: Sequence[Judged], limit: int | None) -> list[Judged]:
     return [row for row in rows if row.article in kept]
 
 
-def _judged(record: Record) -> Judged:
+def _judged(record: Record, options: ReadOptions) -> Judged:
     def text(name: str) -> str:
         return (record.text(name) or "").strip()
 
     label, score = _label(record, text("label")), _number(record, "the score", text("score"))
     if label is None and score is None:
         raise record.error("there is neither a label nor a score. Name the column with --column label=NAME")
-    sample = Sample(
-        id_of(record) or "", document_of(record) or "", record.text("summary") or "", *references_of(record)
-    )
+    sample = Sample(id_of(record) or "", document_of(record) or "", _summary(record, options), *references_of(record))
     split = _split_name(text("split"))
     return Judged(sample, label, score, text("system"), text("dataset"), split, text("pair_with"), _published(record))
 
 
 def _split_name(text: str) -> str:
-    return _SPLITS.get(text.lower(), text.lower())
+    return "" if text.lower() in _ABSENT else _SPLITS.get(text.lower(), text.lower())
 
 
 def _label(record: Record, text: str) -> int | None:

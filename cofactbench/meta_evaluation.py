@@ -1,7 +1,6 @@
 """Which metrics to believe: their scores against people's labels."""
 
 import logging
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,18 +13,17 @@ import pandas as pd
 
 import cofactbench_reports as reports
 from cofactbench.api import File
-from cofactbench.context import Context
+from cofactbench.costs import Cost, timed_scores
 from cofactbench.data.columns import simple
 from cofactbench.errors import CofactError
 from cofactbench.labels import Judged, choose_rows, read_labels
 from cofactbench.metrics import Metric
 from cofactbench.options import Options, flag, parse_options
-from cofactbench.records import Example, Sample, Score
+from cofactbench.records import Example, Score
 from cofactbench.registry import describe
 from cofactbench.runner.identity import metric_identity
 from cofactbench.runner.plan import PAPER_FACTUALITY, Plan, Planner, opened
 from cofactbench.runner.rows import GivenRow
-from cofactbench.runner.scoring import sample_key, score_samples
 from cofactbench_reports.agreement import agreement
 from cofactbench_reports.agreement_table import agreement_table
 
@@ -57,7 +55,7 @@ class _Column:
     signature: str
     labels: LabelSet
     scores: list[Score]
-    cpu_seconds: float
+    cost: Cost
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,10 +90,11 @@ class MetaEvaluation:
     @cached_property
     def agreement(self) -> pd.DataFrame:
         """One row per dataset and metric: each statistic with its 95% interval, the cost and the signature."""
-        about = [(c.labels.name, c.name, False, c.cpu_seconds, c.metric.label, c.signature) for c in self._columns]
+        about = [(c.labels.name, c.name, False, *c.cost, c.metric.label, c.signature) for c in self._columns]
         keys = ["dataset", "metric", "published"]
-        described = pd.DataFrame(about, columns=[*keys, "cpu_seconds", "kind", "signature"])
-        return agreement(self.scores, seed=self._seed).merge(described.astype({"published": bool}), "left", keys)
+        described = pd.DataFrame(about, columns=[*keys, *Cost._fields, "kind", "signature"])
+        described = described.astype({"published": bool, "cpu_seconds": float})
+        return agreement(self.scores, seed=self._seed).merge(described, "left", keys)
 
     def table(self) -> reports.Table:
         negated = dict.fromkeys(c.name for c in self._columns if c.metric.higher_is_better is False)
@@ -147,7 +146,7 @@ class MetaPlan:
             try:
                 signature = metric_identity(metric, context)[1]
                 for labels in self.sets:
-                    scores, cost = _timed_scores(metric, [row.sample for row in labels.rows], context)
+                    scores, cost = timed_scores(metric, [row.sample for row in labels.rows], context)
                     columns.append(_Column(name, metric, signature, labels, scores, cost))
             except Exception as error:
                 logger.debug("%s failed", name, exc_info=True)
@@ -190,18 +189,6 @@ def _as_row(labels: LabelSet) -> GivenRow:
     samples = [row.sample for row in labels.rows]
     examples = [Example(s.id, s.document, s.reference, s.other_references) for s in samples]
     return GivenRow(labels.name, labels.name, examples, [sample.summary for sample in samples])
-
-
-def _timed_scores(metric: Metric[Any], samples: Sequence[Sample], context: Context) -> tuple[list[Score], float]:
-    """The scores, and the mean CPU seconds that one took when it was computed, which the store remembers."""
-    store, prefix = context.store, metric_identity(metric, context)[0]
-    keys = [sample_key(sample) for sample in samples]
-    new, start = store.missing([prefix + key for key in keys]), time.process_time()
-    scores = score_samples(metric, samples, context, keys)
-    if new:
-        store.put(dict.fromkeys((f"cost:{entry}" for entry in new), (time.process_time() - start) / len(new)))
-    costs = list(store.get([f"cost:{prefix}{key}" for key in keys]).values())
-    return scores, float(np.mean(costs)) if costs else np.nan
 
 
 def _verdicts(labels: LabelSet) -> Iterator[dict[str, Any]]:

@@ -93,6 +93,8 @@ def _measure(rows: pd.DataFrame, resamples: int, seed: int) -> dict[str, Any]:
         "unscored": int((~rows["tuning"]).sum()) - len(tested),
         "documents": len(distinct),
         "pairs": int(pairs.sum()),
+        "labelled": int(tested["label"].count()),
+        "rated": int(tested["score"].count()),
     }
     for name, statistic in statistics.items():
         estimate = _estimate(statistic, documents, resamples, seed)
@@ -162,7 +164,8 @@ def _ranks(weights: Floats, values: Floats) -> Floats:
     tied = np.add.reduceat(weights.take(places), np.flatnonzero(starts))
     ranks = np.empty(values.shape)
     ranks.put(places, (tied.cumsum() - tied / 2)[starts.cumsum() - 1])
-    return ranks - (weights.sum(1).cumsum() - weights.sum(1))[:, None]
+    ranks -= (weights.sum(1).cumsum() - weights.sum(1))[:, None]
+    return ranks
 
 
 def _auc(weights: Floats, values: Floats, labels: Floats) -> Floats:

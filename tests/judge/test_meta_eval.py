@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import random
 
 import pytest
@@ -26,6 +27,18 @@ def marks(samples):
 def faults(samples):
     """The reverse."""
     return [-s.summary.count("!") for s in samples]
+
+class Staged(Metric):
+    """Shares a stage with its twin."""
+
+    def score(self, samples, context):
+        return context.cached("lengths", [s.summary for s in samples], lambda new: list(map(len, new)))
+
+metric("staged")(Staged)
+
+@metric("twin")
+class Twin(Staged):
+    """The same."""
 
 @metric("broken")
 def broken(samples):
@@ -104,6 +117,28 @@ def test_a_second_run_scores_nothing_and_remembers_the_cost(evaluate, plugin):
     assert second.render() == first.render()
 
 
+def test_a_cost_that_stored_stages_lowered_is_marked(evaluate):
+    result = evaluate(rows(4), "staged,twin")
+    assert result.agreement["cpu_at_least"].tolist() == [False, True]
+    assert [row.cells[-1].marks for row in result.table().rows] == ["", "+"]
+
+
+def test_no_row_is_left_out_without_a_word(evaluate, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("cofactbench"), "propagate", True)
+    splits = ["Testing", "NA", "", "test", "holdout"]
+    found = [row | {"split": splits[number // 4]} for number, row in enumerate(rows(5))]
+    assert evaluate(found).agreement["n"].tolist() == [16]
+    assert "not the 4 of 'holdout'" in caplog.text
+
+
+def test_notes_say_what_people_gave(evaluate):
+    few = [row | {"score": row["score"] if number < 3 else None} for number, row in enumerate(rows(4))]
+    assert "use the 3 of 16 summaries that have a score" in evaluate(few).render(width=200)
+    same = evaluate([row | {"label": 1, "score": None} for row in rows(4)]).render(width=200)
+    assert "All labels of people are the same" in same
+    assert "correlations are with its labels" in same
+
+
 def test_limits_are_nested_and_keep_documents_whole(evaluate):
     def chosen(found, limit):
         return {item["id"] for item in evaluate(found, limit=limit).items()}
@@ -155,6 +190,8 @@ def test_scores_as_spreadsheets_and_r_write_them(tmp_path, typed, score):
         ({"pair_with": "nobody"}, {}, "'nobody', which 0 rows have"),
         ({"pair_with": "r9"}, {}, "another document"),
         ({"published_scores": [1]}, {}, "must be a JSON object"),
+        ({"prediction": "Other."}, {}, "either 'summary' or 'prediction'"),
+        ({}, {"column": "split=fold"}, "--column split=fold names no column"),
         ({}, {"split": "train"}, "Choose with --split from: test, all"),
         ({}, {"dataset": "xsum"}, "does not read --dataset"),
         ({}, {"metrics": "rouge-l"}, "needs the field 'reference'"),
