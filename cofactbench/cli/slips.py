@@ -18,11 +18,16 @@ def refuse_slips(arguments: Mapping[str, Any]) -> None:
     given = {name: value if isinstance(value, list | tuple) else [value] for name, value in arguments.items()}
     if empty := [name for name, values in given.items() if "" in values]:
         raise CofactError(f"{flag(empty[0])} is empty. Give it a value, or leave it out.")
+    paths = (part for name in given.keys() - {"settings"} for value in given[name] for part in _parts(str(value)))
+    if homeless := [path for path in paths if expanduser(path).startswith("~")]:  # noqa: PTH111
+        raise CofactError(
+            f"{homeless[0]} begins with ~, and names no user's home. For a file so named, write ./ first."
+        )
     outputs = {name: _real(arguments[name]) for name in _OUTPUTS if arguments.get(name)}
     if len(set(outputs.values())) < len(outputs) and not str(arguments["output"]).startswith("/dev/"):
         raise CofactError("--output and --samples name the same file.")
     words = [str(value) for name, values in given.items() if name not in _OUTPUTS for value in values if value]
-    inputs = {_real(part.strip()) for word in words for part in (word, *re.split("[,=]", word))}
+    inputs = {_real(part) for word in words for part in _parts(word)}
     inputs.update(_splits(_real(arguments["data"])) if arguments.get("data") else ())
     for name, path in outputs.items():
         if path in inputs and path.is_file():
@@ -33,6 +38,11 @@ def refuse_slips(arguments: Mapping[str, Any]) -> None:
 
 def _real(path: object) -> Path:
     return Path(realpath(expanduser(str(path))))  # noqa: PTH111 (Path's own raises for an unknown ~user)
+
+
+def _parts(word: str) -> list[str]:
+    """What may be a path in `a,NAME=FILE`."""
+    return [word, *(part.strip() for part in re.split("[,=]", word))]
 
 
 def _splits(folder: Path) -> Iterator[Path]:

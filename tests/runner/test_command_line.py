@@ -72,6 +72,7 @@ no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has 
         ("--samples {tmp}/corpus/test.jsonl", "would replace an input"),
         ("--system a={tmp}/backbone/config.json -o {tmp}/corpus/../backbone/config.json", "would replace an input"),
         ("-o {tmp}/same --samples {tmp}/same", "the same file"),
+        ("--system a=~no-such-user/a.csv", "names no user's home"),
         ("--data=", "--data is empty"),
         ("--seed 4294967296", "--seed 4294967296"),
         pytest.param("--device cuda", "needs a GPU", marks=no_gpu),
