@@ -14,7 +14,7 @@ from cofactbench.data import text_key
 from cofactbench.errors import CofactError, unknown
 from cofactbench.options import flag, parse_options
 from cofactbench.runner.scoring import metric_class, metric_name
-from cofactbench.sides import COPYING, Side, from_files, from_runs, is_file
+from cofactbench.sides import COPYING, Side, from_files, from_runs, is_file, routed
 
 Items: TypeAlias = dict[tuple[str, str], dict[str, Any]]
 
@@ -69,8 +69,9 @@ def compare(
         raise CofactError(f"{flag(key)} is for files. These two are compared as they are, on the ids that both have.")
     metrics = list(options.metrics if source else map(metric_name, options.metrics)) or _shared(stored, bool(files))
     fixed = [] if flags.keys() & _RESCORING and not source else stored
-    given = from_files(files, flags | {"metrics": metrics or None}, fixed) if files else []
-    stored = stored if source else [_completed(side, metrics, flags) for side in stored]
+    alike = stored[0].flags_for(metrics, flags) if stored and files else flags
+    given = from_files(files, alike | {"metrics": metrics or None}, fixed) if files else []
+    stored = stored if source else [_completed(side, stored, metrics, flags) for side in stored]
     sides = [given.pop(0) if entry in files else stored.pop(0) for entry in entries]
     if absent := [
         (name, side.name) for side in sides for name in options.metrics if source and name not in side.metrics
@@ -84,19 +85,29 @@ def compare(
 def _shared(stored: Sequence[Side], with_file: bool) -> list[str]:
     """The stored systems' metrics. A file is scored only by those that are installed, so no script runs unnamed."""
     names = [name for side in stored[:1] for name in side.metrics if name in stored[-1].metrics]
-    names = [name for name in names if name in registry.names("metric")] if with_file else names
+    names = [name for name in names if name in {*registry.names("metric")} - {"evaluate"}] if with_file else names
     if stored and not names:
         raise CofactError("The two have no metric in common. Name some with --metrics.")
     return names
 
 
-def _completed(side: Side, metrics: Sequence[str], flags: Mapping[str, Any]) -> Side:
-    """With the metrics that its run lacks. A flag that changes scores has them all computed under it."""
+def _completed(side: Side, stored: Sequence[Side], metrics: Sequence[str], flags: Mapping[str, Any]) -> Side:
+    """With the metrics that its run lacks. A flag that changes scores has them all computed under it.
+
+    What the flags leave open is as in this side's run, or in the other's for a metric that only that one has.
+    """
     known = {info.name: info.factuality for info in side.run.metrics}
     if any(known[name] if name in known else metric_class(name).factuality for name in metrics):
         metrics = list(dict.fromkeys([*metrics, *COPYING]))
     needed = [name for name in metrics if name not in side.metrics or flags.keys() & _RESCORING]
-    return side.scored(needed, flags) if needed else side
+    other = next((each for each in stored if each is not side), side)
+    theirs = [name for name in needed if name in other.metrics and name not in side.metrics]
+    given = routed(flags, needed)
+    for model, names in ((side, [name for name in needed if name not in theirs]), (other, theirs)):
+        if names:
+            settings = {f"{name}.{key}": value for name in names for key, value in given[name].items()}
+            side = side.scored(names, model.flags_for(names, {**flags, "settings": settings}))
+    return side
 
 
 @dataclass
@@ -180,6 +191,7 @@ class _Pair:
         notes += [f"Ids compared although their documents differ: {self.different('document'):,}."]
         if references := self.different("reference"):
             notes += [f"Ids compared although their references differ: {references:,}."]
+        notes += dict.fromkeys([*a.notes, *b.notes])
         caption = " ".join(dict.fromkeys(side.run.caption() for side in self.sides.values()))
         return reports.comparison_table(self.scores, self.metrics, self.systems, avg, None, caption, notes)
 

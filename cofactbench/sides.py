@@ -8,18 +8,19 @@ from os.path import expanduser, isfile, join
 from pathlib import Path
 from typing import Any, Self
 
+from cofactbench import registry
 from cofactbench.api import File, planned_score
-from cofactbench.corpus import corpora
 from cofactbench.errors import CofactError, unknown
 from cofactbench.exporting import read_export
 from cofactbench.options import Options, parse_options
+from cofactbench.overrides import route
 from cofactbench.records import Example
 from cofactbench.results import Results
 from cofactbench.runner.execution import execute
 from cofactbench.runner.identity import metric_identity
 from cofactbench.runner.plan import Planner, opened
 from cofactbench.runner.rows import GivenRow
-from cofactbench.runner.scoring import build_metric
+from cofactbench.runner.scoring import build_metric, metric_class
 from cofactbench.store import Store
 from cofactbench.study_results import StudyResults
 from cofactbench_reports import signature_clash
@@ -51,6 +52,13 @@ class Side:
     def signatures(self) -> dict[str, str]:
         return {m["info"]["name"]: m["signature"] for m in self.run.record["metrics"] if m["signature"]}
 
+    @property
+    def notes(self) -> list[str]:
+        """Those of the run that name this system."""
+        names = [self.name, *(info.heading for info in self.run.systems if info.name == self.name)]
+        pattern = rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])"
+        return [note for note in self.run.record["notes"] if re.search(pattern, note)]
+
     def require_alike(self, other: str, signatures: Mapping[str, str]) -> None:
         """Refuse scores that were computed in another way than this side's, and name the flag behind that."""
         for metric, theirs in signatures.items():
@@ -65,18 +73,41 @@ class Side:
     def changed(self, **fields: Any) -> Self:
         return replace(self, run=replace(self.run, record={**self.run.record, **fields}))
 
+    def flags_for(self, metrics: Sequence[str], flags: Mapping[str, Any]) -> dict[str, Any]:
+        """The flags that score these metrics as this side's run did, but for what `flags` say themselves."""
+        scoring, settings = self.run.record.get("scoring", {}), dict[str, Any]()
+        given = routed(flags, metrics)
+        for name in metrics:
+            preset = {key for values in metric_class(name).presets.values() for key in values if "models" in flags}
+            own = {key: value for key, value in scoring.get("settings", {}).get(name, {}).items() if key not in preset}
+            settings |= {f"{name}.{key}": value for key, value in (own | given[name]).items()}
+        return {key: scoring.get(key) for key in ("models", "dtype")} | dict(flags) | {"settings": settings}
+
     def scored(self, metrics: Sequence[str], flags: Mapping[str, Any]) -> Self:
         """With these metrics computed from the stored texts, under the flags."""
         options = parse_options(**{**flags, "metrics": metrics, "avg": None})
         with opened(options) as context:
             rows = [_given(row, f"{self.name} ({place})", context.store) for place, row in enumerate(self.rows, 1)]
-            plan = Planner(context, options, corpora(options) if options.dataset else []).plan(rows)
+            plan = Planner(context, options, []).plan(rows)
             new = execute(plan, None).record
         kept = [metric for metric in self.run.record["metrics"] if metric["info"]["name"] not in metrics]
         pairs = zip(self.rows, new["rows"], strict=True)
+        seen = [name for name, metric in plan.metrics.items() if metric.needs_reference and self._reads_references]
         return self.changed(
-            rows=[a | {"scores": a["scores"] | b["scores"]} for a, b in pairs], metrics=kept + new["metrics"]
+            rows=[a | {"scores": a["scores"] | b["scores"]} for a, b in pairs],
+            metrics=kept + new["metrics"],
+            systems=[info | {"dependent_on": [*info["dependent_on"], *seen]} for info in self.run.record["systems"]],
         )
+
+    @property
+    def _reads_references(self) -> bool:
+        known = self.name in registry.names("system") and self.rows[0]["seed"] is not None  # a file has no seed
+        return known and bool(registry.find("system", self.name).needs_reference)
+
+
+def routed(flags: Mapping[str, Any], metrics: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Each metric's settings among `--set`."""
+    return route(parse_options(**flags).settings, {name: metric_class(name).settings_type for name in metrics})
 
 
 def is_file(entry: str) -> bool:

@@ -85,6 +85,7 @@ def execute(plan: Plan, command: str | None) -> Results:
             "avg": list(plan.avg),
             "baseline": plan.baseline if any(done.row.name == plan.baseline for done in rows) else None,
             "versions": _versions(),
+            "scoring": plan.scoring,
             "metrics": metrics,
             "systems": [asdict(info) for info in _system_infos([done.row for done in rows], plan)],
             "rows": [done.record for done in rows],

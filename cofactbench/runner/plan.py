@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic_core import to_jsonable_python
+
 from cofactbench import hub, parsing, registry
 from cofactbench.backbone_system import BackboneSystem, SearchSettings
 from cofactbench.context import Context
@@ -53,6 +55,8 @@ class Plan:
     caption: str = ""
     notes: list[str] = field(default_factory=list)
     shard: tuple[int, int] | None = None
+    scoring: Mapping[str, Any] = field(default_factory=dict)
+    """`--models`, `--dtype` and each metric's `--set`, so that scores can later be added in the same way."""
 
     def own(self, items: Sequence[T]) -> Sequence[T]:
         """This shard's part of a row's examples."""
@@ -173,7 +177,10 @@ class Planner:
             raise CofactError(f"--set names the metric {unused[0]}, which this run does not use. Add it to --metrics.")
         baseline = BASELINE if any(row.name == BASELINE for row in rows) else None
         caption, shard = caption or self._caption(rows), self.options.shard
-        return Plan(self.context, list(rows), metrics, avg or PAPER_FACTUALITY, baseline, caption, notes, shard)
+        settings = to_jsonable_python({name: self.settings.get(name, {}) for name in metrics}, fallback=str)
+        scoring = {"models": self.models, "dtype": self.options.dtype, "settings": settings}
+        avg = avg or list(PAPER_FACTUALITY)
+        return Plan(self.context, list(rows), metrics, avg, baseline, caption, notes, shard, scoring)
 
     def _default_models(self) -> str:
         sets = {corpus.dataset.models for corpus in self.corpora} or {"compact"}

@@ -56,6 +56,19 @@ class Support(Metric):
         return [Score(max(self.settings.floor, sum(f["score"] for f in each) / len(each)), each) for each in found]
 
 
+@metric("level", settings_type=SupportSettings)
+class Level(Metric):
+    presets = {"paper": {"floor": 0.75}, "compact": {"floor": 0.25}}
+
+    def score(self, samples, context):
+        return [self.settings.floor] * len(samples)
+
+
+@metric("blank", title="Blank", factuality=True, bounds=(0, 1))
+def blank(samples):
+    return [Score(0, None, ("nothing-to-check",)) if len(s.summary.split()) < 7 else 1 for s in samples]
+
+
 @metric("brevity")
 def brevity(samples):
     return [1 / max(len(sample.summary.split()), 1) for sample in samples]

@@ -77,8 +77,9 @@ def test_different_signatures_name_the_flag_and_can_be_scored_alike(run, corpus)
     run("ending", metrics="support", settings={"floor": 0.9})
     with pytest.raises(CofactError, match=r"floor is 0(\.0)? for opening and 0\.9 for ending.* --set support\.floor"):
         compare("opening", "ending")
+    cofactbench.export(cofactbench.table(), "a.json")
     with pytest.raises(CofactError, match=r"0\.9 for ending and 0(\.0)? for a\..* --set support\.floor"):
-        compare("ending", save("a.jsonl", corpus, 2))
+        compare("ending", save("a.jsonl", corpus, 2), source="a.json")
     assert compare("opening", "ending", settings={"floor": 0.95}).rows["mean"][3] == pytest.approx(0.95)
 
 
@@ -94,3 +95,38 @@ def test_brio_beats_ptgen(shared_data, cli):
     assert (found["left_out"], found["rows"][1]["n"]) == (2, 498)
     assert found["rows"][1]["difference"] == pytest.approx(0.3931 - 0.2261, abs=0.01)  # the published means
     assert found["rows"][1]["p_value"] < 1e-10
+
+
+def means(comparison, metric):
+    return comparison.rows.query("metric == @metric")["mean"].tolist()
+
+
+def test_new_scores_take_the_runs_models(run, corpus):
+    run("opening,ending", dataset="xsum")
+    assert means(compare("opening", "ending", metrics="level"), "level") == [0.75] * 2
+    assert means(compare("opening", save("a.jsonl", corpus, 2), metrics="level"), "level") == [0.75] * 2
+    assert means(compare("opening", "ending", metrics="level", models="compact"), "level") == [0.25] * 2
+
+
+def test_a_flag_changes_only_what_it_names(run, corpus):
+    run("opening,ending", metrics="level,support", models="paper", settings={"support.floor": 0.9})
+    for other in ("ending", save("a.jsonl", [row | {"document": "x y"} for row in corpus], 0)):
+        for flags, level in (({}, 0.75), ({"dtype": "float32"}, 0.75), ({"settings": "level.floor=0.5"}, 0.5)):
+            found = compare("opening", other, **flags)
+            assert means(found, "level") == [level] * 2
+            assert all("floor:0.9" in text for text in found.rows.query("metric == 'support'")["signature"])
+    found = compare("opening", "ending", models="compact")
+    assert (means(found, "level"), means(found, "support")) == ([0.25] * 2, pytest.approx([1, 0.9]))
+    assert means(compare("opening", "ending", metrics="support", settings="floor=0.95"), "support")[1] == 0.95
+
+
+def test_a_missing_metric_is_scored_as_the_other_sides_was(write, plugin, run):
+    cofactbench.study(write("systems = 'opening'\nsettings.floor = 0.5", "'level'"), plugin=plugin)
+    run("ending")
+    assert means(compare("ending", "opening", metrics="level"), "level") == [0.5] * 2
+
+
+def test_the_reference_depends_on_a_rouge_that_is_added_later(run):
+    run("opening,reference")
+    cells = compare("opening", "reference", metrics="rouge-1").table.rows[0].cells
+    assert [cell.marks for cell in cells[1:3]] == ["", "‡"]
