@@ -1,7 +1,7 @@
 """Human evaluation: a blinded pack from a run, and the raters' files back as tables."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from cofactbench.results import Results
 from cofactbench.study_results import StudyResults
 from cofactbench.views import Rating, View
 from cofactbench_reports.human import KEY_FILE
+from cofactbench_reports.ratings import EXAMPLE_COLUMNS, NAME_IT
 
 _CRITERIA = {
     "consistency": ("factual_consistency", "faithfulness", "factuality"),
@@ -26,7 +27,7 @@ _CRITERIA = {
 _SHEET = {"item": ("item_id", "code"), **_CRITERIA}
 _OUTSIDE = {
     **_CRITERIA,
-    **dict.fromkeys(("system_a", "system_b", "summary_a", "summary_b", "id", "doc_id", "document", "dataset"), ()),
+    **dict.fromkeys(("system_a", "system_b", "dataset", *EXAMPLE_COLUMNS), ()),
     "rater": ("annotator", "annotator_id", "rater_id", "worker", "worker_id"),
 }
 
@@ -53,7 +54,15 @@ def rating_pack(
         raise unknown("system of this run", name, names)
     records = (item for item in run.items(documents=True) if item["system"] in wanted)
     infos = [reports.SystemInfo(s.name, s.title, s.label) for s in run.systems if s.name in wanted]
-    return reports.rating_pack(records, baseline, raters, examples, seed, infos).write(Path(output).expanduser())
+    pack = reports.rating_pack(records, baseline, raters, examples, seed, infos)
+    files = pack.write(Path(output).expanduser())
+    for dataset, key in pack.key.groupby("dataset", sort=False):
+        if (count := key["system"].nunique()) > 1 and (each := key["id"].nunique() // count) < examples:
+            logger.warning(
+                f"Each of the {count} systems gets only {each} of {dataset}'s articles, since one that came twice "
+                "would give the baseline away. For more, run on more examples, or name fewer systems with --system."
+            )
+    return files
 
 
 def human_tables(
@@ -73,8 +82,10 @@ def read_ratings(paths: Sequence[str | PathLike[str]], baseline: str | None, opt
     keys, files = _files(paths)
     if not files:
         raise CofactError("There are no answers to read. Name the raters' files, or their folder.")
-    answers = pd.DataFrame.from_dict(dict(row for file in files for row in _rows(file, keys, options)), orient="index")
+    sheets = {file: dict(_rows(file, keys, options)) for file in files}
+    answers = pd.DataFrame.from_dict(dict(row for rows in sheets.values() for row in rows.items()), orient="index")
     if not keys:
+        _refuse_unnamed_repeats(sheets)
         ratings = reports.outside_ratings(answers, baseline)
         if count := ratings.attrs["left_out"]:
             logger.warning("%d rows compare no system with %r, and are left out.", count, ratings["baseline"].iloc[0])
@@ -109,6 +120,17 @@ def ratings_of(ratings: pd.DataFrame, view: View, run: Results) -> tuple[Rating,
     numbers = {name: f"rater-{place}" for place, name in enumerate(ratings["rater"].unique(), 1) if name}
     ratings = ratings.assign(rater=[numbers.get(name, "") for name in ratings["rater"]])  # exports name no person
     return tuple(Rating.model_validate(row) for row in ratings[list(Rating.model_fields)].to_dict("records"))
+
+
+def _refuse_unnamed_repeats(sheets: Mapping[Path, Mapping[str, Mapping[str, str | None]]]) -> None:
+    """Files that name no rater may be several people's, or copies of one."""
+    unnamed = {file: [row for row in rows.values() if not row.get("rater")] for file, rows in sheets.items()}
+    seen: dict[str, Path] = {}
+    for file, rows in unnamed.items() if len(sheets) > 1 else ():
+        if rows and not any(row.get(name) for row in rows for name in EXAMPLE_COLUMNS):
+            raise CofactError(f"{file} is one of several files, and does not say which example a row rates. {NAME_IT}")
+        if rows and (first := seen.setdefault(repr(sorted(map(repr, rows))), file)) != file:
+            raise CofactError(f"{first} and {file} hold the same answers. Remove the copy, or add a column rater.")
 
 
 def _files(paths: Sequence[str | PathLike[str]]) -> tuple[list[Path], list[Path]]:

@@ -24,7 +24,7 @@ def pack(
     system: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Default: all of the run's.")] = None,
     baseline: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the run's, or its first.")] = None,
     raters: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Each rates every pair.")] = 3,
-    examples: Annotated[int, typer.Option(metavar="N", min=1, help="Random articles per dataset.")] = 100,
+    examples: Annotated[int, typer.Option(metavar="N", min=1, help="Random articles per system and dataset.")] = 100,
     seed: Annotated[int, typer.Option(metavar="N", help="For the choice of articles and the shuffling.")] = 0,
     run: RunFlag = None,
     source: FromFlag = None,

@@ -61,7 +61,8 @@ def rating_pack(
     """Every system against the baseline, on up to `examples` random articles per dataset that all systems have.
 
     `records` have `dataset, id, system, document, summary`. All raters get the same pairs, each in their own order,
-    with each system on either side equally often.
+    with each system on either side equally often. No two systems share an article, since the summary that came
+    twice would be known as the baseline's.
     """
     if raters < 1 or examples < 1:
         raise ReportError(f"A pack takes at least one rater and one example, not {raters} and {examples}.")
@@ -114,13 +115,21 @@ def _pairs(
     for record in records:  # of several seeds, the first
         found.setdefault(record["dataset"], {}).setdefault(record["system"], {}).setdefault(record["id"], record)
     pairs = []
-    for systems in found.values():
+    for dataset, systems in found.items():
         require("baseline", baseline, systems)
         shared = sorted(set.intersection(*map(set, systems.values())))
-        chosen = chance.sample(shared, min(examples, len(shared)))
-        pairs += [
-            (own[id], systems[baseline][id]) for name, own in systems.items() if name != baseline for id in chosen
-        ]
+        others = [name for name in systems if name != baseline]
+        if len(others) > 1:  # an article may stand under several ids
+            shared = list({" ".join(systems[baseline][id]["document"].split()): id for id in shared}.values())
+        if 0 < len(shared) < len(others):
+            raise ReportError(
+                f"Each of the {len(others)} systems needs articles of its own, and {dataset} has {len(shared)}. "
+                "Name fewer with --system."
+            )
+        each = min(examples, len(shared) // max(len(others), 1))
+        chosen = chance.sample(shared, each * len(others))
+        for place, name in enumerate(others):
+            pairs += [(systems[name][id], systems[baseline][id]) for id in chosen[place * each : (place + 1) * each]]
     for own, base in pairs:
         if own["document"].split() != base["document"].split():
             raise ReportError(f"{own['system']} and {baseline} summarized different articles as {own['id']!r}.")

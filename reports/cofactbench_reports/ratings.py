@@ -14,6 +14,8 @@ _RATING = ("dataset", "system", "baseline", "id", "rater", "criterion", "outcome
 _CHOICES = {"a": "A", "summary a": "A", "b": "B", "summary b": "B", "tie": "tie", "same": "tie", "equal": "tie"}
 _CRITERIA = (*QUESTIONS, "overall")
 _PAIR = ("doc_id", "document", "summary_a", "summary_b")
+EXAMPLE_COLUMNS = (*_PAIR, "id")
+NAME_IT = "Add a column id, or name it with --column id=NAME."
 
 
 def read_ratings(answers: pd.DataFrame, key: pd.DataFrame) -> pd.DataFrame:
@@ -35,15 +37,17 @@ def outside_ratings(answers: pd.DataFrame, baseline: str | None = None) -> pd.Da
     """Ratings collected without a pack: rows with `system_a`, `system_b`, and a, b or tie under each criterion.
 
     The criteria are `consistency`, `informativeness` and `overall`. `rater` or `annotator` names who judged. Rows with
-    the same `doc_id` or `document` and summaries, or failing those the same `id`, are one example. The baseline is the
-    first row's `system_b` by default; rows without it are left out, and counted in the frame's `attrs["left_out"]`.
+    the same `doc_id`, `document` and summaries, or with none of those the same `id`, are one example, and a named
+    rater's repeat of one counts once. The baseline is the first row's `system_b` by default; rows without it are left
+    out, and counted in the frame's `attrs["left_out"]`.
     """
     names = [_plain(name).replace(" ", "_") for name in answers.columns]
     criteria = [name for name in _CRITERIA if name in names]
     if not criteria or not {"system_a", "system_b"} <= set(names):
         needed = f"system_a, system_b and one of {', '.join(_CRITERIA)}"
         raise ReportError(f"Answers with no key need the columns {needed}; these have {', '.join(names)}.")
-    ratings, left_out = [], 0
+    ratings, left_out, unplaced = dict[tuple[Any, ...], str](), 0, list[str]()
+    raters: dict[str, str] = {}
     spellings = {_plain(baseline): baseline} if baseline else {}
     examples: dict[tuple[frozenset[str], str], int] = {}
     for number, (place, values) in enumerate(_rows(answers), start=1):
@@ -59,16 +63,21 @@ def outside_ratings(answers: pd.DataFrame, baseline: str | None = None) -> pd.Da
             left_out += 1
             continue
         side, system = ("A", row["system_a"]) if row["system_b"] == baseline else ("B", row["system_b"])
-        pair = frozenset(row.get(name, "") for name in _PAIR)
-        id = row.get("doc_id") or row.get("document") or row.get("id") or str(number)
-        example = examples.setdefault((pair, id), len(examples))
-        who = (row.get("dataset", ""), system, baseline, str(example), row.get("rater") or row.get("annotator", ""))
+        pair = frozenset(row.get(name, "") for name in _PAIR) - {""}
+        if not pair and not row.get("id"):
+            unplaced.append(place)
+        example = examples.setdefault((pair, "" if pair else row.get("id") or f"row {number}"), len(examples))
+        rater = row.get("rater") or row.get("annotator", "")
+        who = (row.get("dataset", ""), system, baseline, str(example), raters.setdefault(_plain(rater), rater))
         for criterion in (name for name in criteria if row[name]):
-            choice = _choice(_plain(row[criterion]), place, criterion)
-            ratings.append((*who, criterion, _outcome(choice, side)))
+            outcome = _outcome(_choice(_plain(row[criterion]), place, criterion), side)
+            if ratings.setdefault((*who, criterion, None if rater else number), outcome) != outcome:
+                raise ReportError(f"{place}: {rater} has two different answers for {criterion} on this example.")
+    if unplaced and len(raters) > 1:
+        raise ReportError(f"There are several raters, and {unplaced[0]} does not say which example it rates. {NAME_IT}")
     if not ratings:
         raise ReportError(f"No row compares a system with the baseline {baseline!r}.")
-    frame = pd.DataFrame(ratings, columns=_RATING)
+    frame = pd.DataFrame([(*key[:-1], outcome) for key, outcome in ratings.items()], columns=_RATING)
     frame.attrs["left_out"] = left_out
     return frame
 

@@ -1,10 +1,11 @@
 import json
+import logging
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from cofactbench import CofactError, export, human_tables, read_export, study
+from cofactbench import CofactError, export, human_tables, rating_pack, read_export, study
 
 STUDY = """
 systems = ["ending", "opening"]
@@ -71,3 +72,31 @@ def test_published_preferences_are_reproduced(shared_data, cli):
     )
     row = next(row for row in found["rows"] if row["table"] == "overall")
     assert [row[key] for key in ("system", "wins", "losses", "ties")] == ["freelance-writer", 243, 239, 117]
+
+
+def test_a_pack_says_when_the_systems_must_share_out_the_articles(write, plugin, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("cofactbench"), "propagate", True)
+    rating_pack(study(write("systems = 'ending,opening,fragile'"), plugin=plugin), "pack", raters=1)
+    assert "2 systems gets only 8 of corpus's articles" in caplog.text
+    assert pd.read_excel("pack/raters/rater-1.xlsx")["article"].value_counts().tolist() == [1] * 16
+
+
+def test_outside_raters_need_a_column_for_the_example(cli):
+    rows = "".join(f"r{rater},mine,base,{'ab'[i > 6]},{i}\n" for i in range(10) for rater in range(5))
+    Path("r.csv").write_text(f"rater,system_a,system_b,consistency,example\n{rows}")
+    assert "--column id=NAME" in cli("human", "read", "r.csv", fails=True)[1]
+    Path("r (1).csv").write_text(Path("r.csv").read_text().replace("r0", "R0"))
+    found = human_tables("r.csv", "r (1).csv", column=["id=example"])["consistency"].records[0]
+    assert (found["n"], found["ratings"], found["p_value"]) == (10, 50, pytest.approx(352 / 1024))
+    Path("r (1).csv").write_text(Path("r.csv").read_text().replace(",b,", ",tie,"))
+    with pytest.raises(ValueError, match="r0 has two different answers"):
+        human_tables("r.csv", "r (1).csv", column=["id=example"])
+
+
+@pytest.mark.parametrize(("column", "message"), [("id", "hold the same answers"), ("example", "--column id=NAME")])
+def test_files_that_name_no_rater_are_not_counted_twice(corpus, column, message):
+    for name in ("a.csv", "b.csv"):
+        Path(name).write_text(f"{column},system_a,system_b,overall\n1,mine,base,a\n2,mine,base,b\n")
+    assert human_tables("a.csv")["overall"].records[0]["n"] == 2
+    with pytest.raises(CofactError, match=message):
+        human_tables("a.csv", "b.csv")
