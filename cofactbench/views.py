@@ -43,11 +43,17 @@ class View(Settings):
     against: str = ""
 
     def draw(self, run: Results) -> Drawn:
-        """A caption opens with what the part shows, and only then says on what."""
-        if self.caption or self.kind in ("results", "sweep"):
-            return self._draw(run, run.caption(self.caption))
-        drawn = self._draw(run, "")
-        return replace(drawn, caption=run.caption(drawn.caption))
+        """A caption opens with what the part shows, and only then says on what. Every part has the run's notes."""
+        if self.kind == "results":
+            return run.table(self.caption, self.reported)
+        if self.caption or self.kind == "sweep":
+            drawn = self._draw(run, run.caption(self.caption))
+        else:
+            drawn = self._draw(run, "")
+            drawn = replace(drawn, caption=run.caption(drawn.caption))
+        if isinstance(drawn, reports.Table):
+            return replace(drawn, notes=(*drawn.notes, *run.record["notes"]))
+        return replace(drawn, caption=reports.sentences(drawn.caption, *run.record["notes"]))
 
     def _draw(self, run: Results, caption: str) -> Drawn:
         if self.kind == "pairwise":
@@ -58,12 +64,11 @@ class View(Settings):
             names = self.baseline, self.focus, self.marks
             return reports.case_study(run.items(documents=True), run.metrics, run.systems, *names, caption, id=self.id)
         if self.kind == "sweep":
-            return reports.sweep_figure(run.cells, run.metrics, self.sweeps, run.record["avg"], caption)
-        if self.kind == "extractiveness":
-            return reports.extractiveness_figure(
-                run.scores, run.metrics, run.systems, self.against, caption, backbone=self.baseline, lead=LEAD
-            )
-        return run.table(self.caption, self.reported)
+            avg = run.record["avg"]
+            return reports.sweep_figure(run.cells, run.metrics, self.sweeps, avg, caption, systems=run.systems)
+        return reports.extractiveness_figure(
+            run.scores, run.metrics, run.systems, self.against, caption, backbone=self.baseline, lead=LEAD
+        )
 
     def _pairwise(self, run: Results, caption: str) -> reports.Table:
         if self.ratings:
@@ -71,10 +76,7 @@ class View(Settings):
             return reports.human_table(ratings, self.criterion, run.systems, caption)
         scored = [judge for judge in self.judges if any(judge in row["scores"] for row in run.record["rows"])]
         question = self.baseline, self.criterion, scored or self.judges
-        notes = run.record.get("failures", ())
-        return reports.model_judged_table(
-            run.cells, run.metrics, run.systems, *question, caption, notes, margin=self.margin
-        )
+        return reports.model_judged_table(run.cells, run.metrics, run.systems, *question, caption, margin=self.margin)
 
 
 def absent(caption: str, cause: str) -> reports.Table:

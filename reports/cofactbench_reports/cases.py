@@ -7,8 +7,8 @@ from cofactbench_reports.errors import ReportError
 from cofactbench_reports.highlights import Text, highlights
 from cofactbench_reports.info import STAND_IN, MetricInfo, Metrics, SystemInfo, Systems
 from cofactbench_reports.results import dataset_title
-from cofactbench_reports.series import require
-from cofactbench_reports.table import Cell, Column, Row, Span, Table, number, sentences
+from cofactbench_reports.series import NOTHING_TO_CHECK, require
+from cofactbench_reports.table import Cell, Column, Row, Span, Table, listing, number, sentences
 
 _EXCERPT = 900  # characters
 _CONTEXT = 150
@@ -60,6 +60,9 @@ def case_study(
         pair = f"{named[system].heading} against {named[baseline].heading}"
         method.append(f"Chosen as the best of {len(gains):,} for {pair}, so not typical")
     method.append(f"Scores and marks are automatic, from {info.heading}{' (a stand-in)' * (info.label == STAND_IN)}")
+    flags = {name: (record.get("flags") or {}).get(metric, ()) for name, record in examples[chosen].items()}
+    if empty := [named[name].heading for name in flags if NOTHING_TO_CHECK in flags[name]]:
+        method.append(f"It found nothing to check for {listing(empty)}")
     return Table(
         (Column("", kind="name"), Column("Text", kind="prose"), Column(info.heading)),
         tuple(rows),

@@ -17,7 +17,7 @@ from cofactbench_reports.info import MetricInfo, SystemInfo
 from cofactbench_reports.results import Results, dataset_title
 from cofactbench_reports.series import require
 from cofactbench_reports.summary import summarize
-from cofactbench_reports.table import number, sentences
+from cofactbench_reports.table import nothing_to_check, number, sentences
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,19 +63,21 @@ def sweep_figure(
     sweeps: Mapping[str, Mapping[str, float]],
     avg: Sequence[str] | None = None,
     caption: str = "",
+    *,
+    systems: Iterable[SystemInfo] = (),
 ) -> Figure:
     """Figures 4 and 5: a panel per sweep and metric of `scores`, a line per dataset.
 
     `sweeps` maps an axis label to the systems on it and their x, as in `{"alpha": {"a0": 0, "a1": 0.15}, ...}`.
     """
-    systems = dict.fromkeys(system for sweep in sweeps.values() for system in sweep)
+    names = dict.fromkeys(system for sweep in sweeps.values() for system in sweep)
     if not sweeps or not all(sweeps.values()):
         raise ReportError("A sweep needs at least one system on each axis.")
-    for system in systems:
+    for system in names:
         require("system", system, scores["system"].unique())
     metrics = list(metrics)
-    summary = summarize(scores[scores["system"].isin(systems)], metrics, avg)
-    results = Results(summary, metrics, (), avg, None)
+    summary = summarize(scores[scores["system"].isin(names)], metrics, avg)
+    results = Results(summary, metrics, systems, avg, None)
     with _canvas(len(sweeps), len(results.metric_names)) as axes:
         for ax, ((label, sweep), metric) in zip(axes, product(sweeps.items(), results.metric_names), strict=True):
             order = sorted(sweep, key=sweep.__getitem__)
@@ -92,7 +94,7 @@ def sweep_figure(
         if len(results.dataset_names) > 1:
             _legend(axes, map(dataset_title, results.dataset_names), axes[0].get_lines())
         method = f"Means with 95% bootstrap intervals; {_size(results)}"
-        return _finish(axes, sentences(caption, method, results.avg_sentence(), results.stand_in_sentence()), summary)
+        return _finish(axes, sentences(caption, method, results.avg_sentence(), *_caveats(results)), summary)
 
 
 def extractiveness_figure(
@@ -139,13 +141,8 @@ def extractiveness_figure(
         method = (
             f"Factuality against extractiveness, with 95% bootstrap intervals; {_size(results)}",
             f"The dashed line is {mixture} at random: a system on or below it gains no more than copying would" * mixed,
-            *(
-                f"{results.systems[name].heading} consulted {results.metrics[metric].heading}"
-                for name, metric in product(names, factual)
-                if metric in results.systems[name].dependent_on
-            ),
         )
-        return _finish(axes, sentences(caption, *method, results.stand_in_sentence()), summary)
+        return _finish(axes, sentences(caption, *method, *_caveats(results)), summary)
 
 
 @contextmanager
@@ -178,6 +175,19 @@ def _points(results: Results, dataset: str, systems: Sequence[str], metric: str)
 
 def _heading(results: Results, metric: str) -> str:
     return results.metrics[metric].heading + results.metric_marks(metric)
+
+
+def _caveats(results: Results) -> Iterator[str]:
+    """What a table says in its signs and further rows."""
+    shares: dict[str, list[float]] = {}
+    for record in results.records:
+        if record["n"]:
+            shares.setdefault(results.metrics[record["metric"]].heading, []).append(record["nothing_to_check"] or 0)
+    yield nothing_to_check(shares)
+    for name, metric in product(results.system_names, results.metric_names):
+        if metric in results.systems[name].dependent_on:
+            yield f"{results.systems[name].heading} consulted {results.metrics[metric].heading}"
+    yield results.stand_in_sentence()
 
 
 def _size(results: Results) -> str:

@@ -1,6 +1,6 @@
 """Win, tie and lose against a baseline (Tables 2 and 3), judged by people or by metrics."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,21 @@ from cofactbench_reports.errors import ReportError
 from cofactbench_reports.info import STAND_IN, MetricInfo, Metrics, SystemInfo, Systems
 from cofactbench_reports.resampling import holm, sign_test
 from cofactbench_reports.results import dataset_title
-from cofactbench_reports.series import Scores, require
-from cofactbench_reports.table import Cell, Column, Row, Table, listing, number, p_value, ranked, sentences, to_records
+from cofactbench_reports.series import NOTHING_TO_CHECK, Scores, require
+from cofactbench_reports.table import (
+    DEPENDENT,
+    Cell,
+    Column,
+    Row,
+    Table,
+    listing,
+    nothing_to_check,
+    number,
+    p_value,
+    ranked,
+    sentences,
+    to_records,
+)
 
 OUTCOMES = ("win", "tie", "lose")
 CRITERIA = {"consistency": "factual consistency", "overall": "overall quality"}
@@ -81,6 +94,11 @@ def model_judged_table(
     decided = votes["lead"].abs() > margin + 1e-12
     votes["outcome"] = np.where(decided, np.where(votes["lead"] > 0, "win", "lose"), "tie")
     counts = _count(votes).drop(columns=["alpha", "ratings"]).assign(criterion=criterion, judged_by=",".join(judges))
+    empty = {key: s.flag_shares.get(NOTHING_TO_CHECK, 0.0) for key, s in data.series.items() if len(s.values)}
+    counts["nothing_to_check"] = [
+        max(empty.get((dataset, name, judge), 0.0) for name in (system, baseline) for judge in judges)
+        for dataset, system in zip(counts["dataset"], counts["system"], strict=True)
+    ]
     names = listing(infos[judge].heading + "†" * (infos[judge].label == STAND_IN) for judge in judges)
     gap = f"{margin * 100:g} points" if infos[judges[0]].percent else f"{margin:g}"
     method = (
@@ -88,12 +106,16 @@ def model_judged_table(
         f"{named[baseline].heading}, not a human evaluation",
         f"Judged by {'the mean of ' * (len(judges) > 1)}{names}; a gap of up to {gap} is a tie",
         f"n = {_range(counts['n'])}. p: sign test, Holm-corrected",
+        nothing_to_check({infos[j].heading: [share for key, share in empty.items() if key[2] == j] for j in judges}),
     )
-    partial = [named[s].heading for s in counts["system"].unique() if set(judges) & set(named[s].dependent_on)]
-    warning = [f"No independent evidence for {listing(partial)}, which consulted a judge."] if partial else []
+    partial = [s for s in (baseline, *counts["system"].unique()) if set(judges) & set(named[s].dependent_on)]
+    who = listing(named[name].heading for name in partial) if partial else ""
+    warning = f"{DEPENDENT} No independent evidence for {who}, which consulted a judge or its references."
     signatures = dict.fromkeys(s.signature for key, s in data.series.items() if key[2] in judges and s.signature)
     rows = [system for system in data.systems if system != baseline]
-    return _table(counts, rows, named, sentences(caption, *method), (*warning, *notes), tuple(signatures))
+    dependent = rows if baseline in partial else partial
+    notes = (warning, *notes) if partial else tuple(notes)
+    return _table(counts, rows, named, sentences(caption, *method), notes, tuple(signatures), dependent)
 
 
 def krippendorff_alpha(counts: np.ndarray[Any, Any]) -> float:
@@ -143,6 +165,7 @@ def _table(
     caption: str,
     notes: tuple[str, ...],
     signatures: tuple[str, ...] = (),
+    dependent: Collection[str] = (),
 ) -> Table:
     records = to_records(counts)
     found = {(record["dataset"], record["system"]): record for record in records}
@@ -154,7 +177,11 @@ def _table(
             columns.append(Column(_TITLES[key], dataset_title(dataset) if len(datasets) > 1 else ""))
             values = [found.get((dataset, name), {}).get(key) for name in names]
             if key in OUTCOMES:
-                cells.append(ranked([Cell() if v is None else Cell(number(v * 100)) for v in values], _DIRECTIONS[key]))
+                marks = [DEPENDENT * (name in dependent) for name in names]
+                shares = [
+                    Cell() if v is None else Cell(number(v * 100), marks=m) for v, m in zip(values, marks, strict=True)
+                ]
+                cells.append(ranked(shares, _DIRECTIONS[key]))
             else:
                 cells.append([Cell(p_value(value) if key == "p_value" else number(value)) for value in values])
     caption = sentences(caption, "† Stand-in" * ("†" in caption or any(cell.marks for cell in cells[0])))

@@ -9,6 +9,7 @@ from cofactbench_reports.info import AVG, STAND_IN, MetricInfo, Metrics, SystemI
 from cofactbench_reports.resampling import ALPHA
 from cofactbench_reports.summary import ROUGE_L, flag_columns, summarize
 from cofactbench_reports.table import (
+    DEPENDENT,
     Cell,
     Column,
     Row,
@@ -24,7 +25,7 @@ from cofactbench_reports.table import (
 
 Record: TypeAlias = Mapping[str, Any]
 
-_SIGNIFICANT, _STAND_IN, _DEPENDENT = "*", "†", "‡"
+_SIGNIFICANT, _STAND_IN = "*", "†"
 _DATASET_TITLES = {"xsum": "XSum", "cnndm": "CNN/DM"}
 _SYSTEM_FLAGS = {
     "length_limit": "Summaries that stopped at the length limit",
@@ -109,7 +110,7 @@ class Results:
         if record is None or record["mean"] is None:
             return Cell()
         scale, digits = self.metrics[record["metric"]].scale, self.digits[record["metric"]]
-        marks = _SIGNIFICANT * (starred and significant(record)) + _DEPENDENT * self._dependent(record)
+        marks = _SIGNIFICANT * (starred and significant(record)) + DEPENDENT * self._dependent(record)
         bounds = interval(record["ci_low"], record["ci_high"], scale, digits)
         return Cell(self.printed(record["metric"], record["mean"]), bounds, marks)
 
@@ -134,7 +135,7 @@ class Results:
     def notes(self) -> Iterator[str]:
         """Dependence, metrics that apply to only some examples, and flags."""
         if any(map(self._dependent, self.records)):
-            yield f"{_DEPENDENT} The system consulted this metric, so the score is no independent evidence."
+            yield f"{DEPENDENT} The system consulted this metric or its references: no independent evidence, unranked."
         for dataset in self.dataset_names:
             where = f" ({dataset_title(dataset)})" if len(self.dataset_names) > 1 else ""
             for metric in self.metric_names:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
+DEPENDENT = "‡"
 MISSING = "–"
 Highlight: TypeAlias = Literal["unsupported", "evidence"]
 Span: TypeAlias = tuple[int, int, Highlight]
@@ -133,8 +134,11 @@ def p_value(value: float | None) -> str:
 
 
 def ranked(cells: Sequence[Cell], higher_is_better: bool | None) -> list[Cell]:
-    """A column with its best and second-best marked, judged as printed, so that ties share the mark."""
-    values = [None if cell.text == MISSING else float(cell.text) for cell in cells]
+    """A column with its best and second-best marked, judged as printed, so that ties share the mark.
+
+    A score from a metric that the system consulted takes no part.
+    """
+    values = [None if cell.text == MISSING or DEPENDENT in cell.marks else float(cell.text) for cell in cells]
     present = [value for value in values if value is not None]
     if higher_is_better is None or len(present) < 2:
         return list(cells)
@@ -149,6 +153,13 @@ def listing(names: Iterable[str]) -> str:
     """`a`, `a and b`, `a, b and c`."""
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def nothing_to_check(shares: Mapping[str, Sequence[float]]) -> str:
+    """A sentence with each metric's least and greatest share over the systems, or nothing if all are 0."""
+    ranges = {name: dict.fromkeys(map(share, (min(s), max(s)))) for name, s in shares.items() if any(s)}
+    found = ", ".join(f"{name} {' to '.join(texts)}" for name, texts in ranges.items())
+    return f"Share of a system's summaries with nothing to check: {found}." if found else ""
 
 
 def sentences(*parts: str) -> str:

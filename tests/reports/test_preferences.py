@@ -28,14 +28,23 @@ def test_alpha_equals_krippendorffs_worked_example():
 
 
 def test_pack_is_balanced_shuffled_and_seeded():
-    found = records(systems=("backbone", "cliff", "cofactsum"))
+    found = [r | {"document": r["id"]} for r in records(systems=("backbone", "cliff", "cofactsum"))]
     pack = rating_pack(found, "backbone", raters=4, examples=10)
     assert set(pack.key.groupby(["rater", "system", "side"]).size()) == {5}
     assert pack.key["item"].is_unique
-    assert pack.key["id"].nunique() == 10
+    assert pack.key["id"].nunique() == 20
     orders = {tuple(pack.key.set_index("item").loc[[i["item"] for i in s], "id"]) for s in pack.sheets.values()}
     assert len(orders) == 4
     assert pack.sheets == rating_pack(found, "backbone", raters=4, examples=10).sheets
+
+
+def test_no_summary_gives_the_baseline_away_by_coming_twice():
+    found = [r | {"document": str(int(r["id"][1:]) // 2)} for r in records(22, ("backbone", "a", "b", "c"))]
+    pack = rating_pack(found, "backbone", raters=1)
+    assert len({item["article"] for item in pack.sheets["rater-1"]}) == len(pack.key) == 9
+    assert pack.key["system"].value_counts().tolist() == [3] * 3
+    with pytest.raises(ReportError, match="--system"):
+        rating_pack(found[:16], "backbone")
 
 
 def test_raters_files_name_no_system_and_keep_text_as_text(tmp_path):
@@ -113,12 +122,25 @@ def test_outside_ratings_follow_the_baseline_to_either_side():
         outside_ratings(pd.DataFrame([("", "base", "a")], columns=["system_a", "system_b", "overall"]))
 
 
+def test_outside_summaries_name_the_example_where_ids_only_number_the_rows():
+    rows = [(f"{rater}{i}", rater, "x", "y", f"one {i}", f"two {i}", "a") for rater in "pq" for i in range(3)]
+    columns = ["id", "rater", "system_a", "system_b", "summary_a", "summary_b", "overall"]
+    record = human_table(outside_ratings(pd.DataFrame(rows, columns=columns)), "overall").records[0]
+    assert (record["n"], record["ratings"], record["p_value"]) == (3, 6, 0.25)
+
+
+def test_a_system_that_consulted_a_judge_is_not_ranked():
+    scores = tidy({"a": [0.5] * 3, "b": [1, 1, 1], "c": [1, 1, 0], "d": [1, 0, 0]})
+    table = model_judged_table(scores, [], [SystemInfo("b", dependent_on=("m",))], "a", "consistency", ["m"])
+    assert [(row.cells[1].marks, row.cells[1].rank) for row in table.rows] == [("‡", None), ("", "best"), ("", None)]
+
+
 def test_model_judged_table_says_so():
     scores = tidy({"a": [0.5] * 5, "b": [0.1, 0.2, 0.55, 0.9, np.nan]})
     metrics, systems = [MetricInfo("m", higher_is_better=False)], [SystemInfo("b", dependent_on=("m",))]
     table = model_judged_table(scores, metrics, systems, "a", "consistency", ["m"])
     assert [cell.text for cell in table.rows[0].cells] == ["b", "50.00", "25.00", "25.00", "1.000"]
     assert table.caption.startswith("Model-judged")
-    assert table.notes == ("No independent evidence for b, which consulted a judge.",)
+    assert table.notes == ("‡ No independent evidence for b, which consulted a judge or its references.",)
     with pytest.raises(ReportError, match="no better direction"):
         model_judged_table(scores, [MetricInfo("m", higher_is_better=None)], [], "a", "consistency", ["m"])

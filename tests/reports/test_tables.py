@@ -201,3 +201,11 @@ def test_small_values_keep_their_digits():
     table = results_table(tidy({"a": [0.0111, 0.0135], "b": [0.0121, 0.0127]}), [MetricInfo("m", percent=False)])
     assert [(row.cells[1].text, row.cells[1].rank) for row in table.rows] == [("0.0123", None), ("0.0124", "best")]
     assert table.rows[1].cells[1].below == "0.0121–0.0127"
+
+
+def test_a_score_that_the_system_consulted_is_not_ranked():
+    values = {"a": [0.1], "b": [0.2], "c": [0.3], "oracle": [1.0]}
+    scores = pd.concat([tidy(values, "rouge-l"), tidy(values, "m")])
+    table = results_table(scores, systems=[SystemInfo("oracle", dependent_on=("rouge-l",))], avg=["m"])
+    ranks = [[row.cells[column].rank for row in table.rows] for column in (1, 2, 3)]
+    assert ranks == [[None, "second", "best", None], [None, None, "second", "best"], [None, "second", "best", None]]
