@@ -74,7 +74,7 @@ def read_export(file: str | PathLike[str]) -> StudyResults:
         place, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
         raise CofactError(f"{file} is damaged{f' at {place}' * bool(place)}: {cause}.") from None
     runs = {name: _Exported(run.model_dump(), path, 0, found.text, found.articles) for name, run in found.runs.items()}
-    return StudyResults(found.title, found.parts, runs)
+    return StudyResults(found.title, found.parts, runs, found.name, found.skipped)
 
 
 def _description(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -187,6 +187,8 @@ class _Run(_Shape):
 class _Export(_Shape):
     text: Literal["none", "summaries", "articles"]
     title: str
+    name: str = ""
+    skipped: list[str] = []
     parts: dict[str, View]
     runs: dict[str, _Run]
     articles: dict[str, tuple[str, str | None]]

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any, Self
 
 import cofactbench_reports as reports
-from cofactbench.data import write_atomic
 from cofactbench.data.columns import simple
 from cofactbench.errors import unknown
 from cofactbench.options import split_names
 from cofactbench.results import Results, stored_record
+from cofactbench.study_folder import DOCUMENT, PDF, StudyFolder
 from cofactbench.views import FIGURES, Drawn, View, absent
 
 ONLY_TABLE = "table-1"
-_DOCUMENT = "study"
+_REPORT = "report.html"
 _SUFFIXES = {"markdown": "md", "csv": "csv", "json": "json"}
 
 
@@ -32,6 +32,19 @@ def chosen(only: str | Sequence[str], names: Iterable[str]) -> list[str]:
     return [name for name in names if name in picked or not picked]
 
 
+def file_names(views: Mapping[str, View]) -> list[str]:
+    """Every file that a study of these parts may write."""
+    names = [_REPORT, f"{DOCUMENT}.tex", PDF]
+    for name, view in views.items():
+        own = ("pdf", "png") if view.kind in FIGURES else ("md",)
+        names += [f"{_stem(name)}.{suffix}" for suffix in ("tex", "csv", "json", *own)]
+    return names
+
+
+def _stem(name: str) -> str:
+    return reports.file_stem(name, reserved=DOCUMENT)
+
+
 @dataclass(frozen=True, repr=False)
 class StudyResults:
     """`study["table-1"]` is the run behind a table or figure, with its `scores`, `means` and `samples`."""
@@ -39,6 +52,10 @@ class StudyResults:
     title: str
     views: Mapping[str, View]
     runs: Mapping[str, Results]
+    name: str = ""
+    """The stem of the study's file."""
+    skipped: Sequence[str] = ()
+    """The study's parts that `--only` did not pick."""
     problems: dict[str, str] = field(default_factory=dict)
     """Why a table or figure could not be drawn, once that has been tried."""
 
@@ -56,12 +73,14 @@ class StudyResults:
         if "runs" not in record:
             return cls.of(Results(record, folder, number))
         views = {name: View(**view) for name, view in record["parts"].items()}
-        return cls(record["title"], views, {name: Results(r, folder, number) for name, r in record["runs"].items()})
+        runs = {name: Results(run, folder, number) for name, run in record["runs"].items()}
+        return cls(record["title"], views, runs, record.get("name", ""), record.get("skipped", ()))
 
     @property
     def record(self) -> dict[str, Any]:
         parts = {name: view.model_dump(mode="json", exclude_defaults=True) for name, view in self.views.items()}
-        return {"title": self.title, "parts": parts, "runs": {name: run.record for name, run in self.runs.items()}}
+        runs = {name: run.record for name, run in self.runs.items()}
+        return {"title": self.title, "name": self.name, "skipped": list(self.skipped), "parts": parts, "runs": runs}
 
     def __getitem__(self, name: str) -> Results:
         return self.runs[self.views[chosen([name], self.views)[0]].run]
@@ -74,7 +93,9 @@ class StudyResults:
     def only(self, names: str | Sequence[str]) -> Self:
         """The study with just these tables and figures, or whole if none is named."""
         views = {name: self.views[name] for name in chosen(names, self.views)}
-        return replace(self, views=views, runs={view.run: self.runs[view.run] for view in views.values()}, problems={})
+        runs = {view.run: self.runs[view.run] for view in views.values()}
+        skipped = [*self.skipped, *(name for name in self.views if name not in views)]
+        return replace(self, views=views, runs=runs, skipped=skipped, problems={})
 
     @cached_property
     def tables(self) -> dict[str, reports.Table]:
@@ -103,26 +124,29 @@ class StudyResults:
         return reports.html_report(self.parts, records, run.metrics, run.systems, self.title)
 
     def write(self, folder: str | PathLike[str]) -> Path:
-        """Write every table and figure in every format, the report and the document. Returns the document."""
-        target = Path(folder).expanduser()
-        write_atomic(target / "report.html", self.html())
-        for name, part in self.parts.items():
-            stem = target / reports.file_stem(name, reserved=_DOCUMENT)
-            table = part if isinstance(part, reports.Table) else reports.frame_table(part.points, part.caption)
-            for format, suffix in _SUFFIXES.items():
-                if name in self.tables or format != "markdown":
-                    write_atomic(f"{stem}.{suffix}", reports.render(table, format))
-            for suffix in ("pdf", "png") if name in self.problems and name not in self.tables else ():
-                Path(f"{stem}.{suffix}").unlink(missing_ok=True)  # an earlier figure would pass for this study's
-        with tempfile.TemporaryDirectory() as scratch:  # so that each file appears whole
-            document = reports.write_document(Path(scratch, f"{_DOCUMENT}.tex"), self.parts, self.title)
+        """Write every table and figure in every format, the report and the document. Returns the document.
+
+        Only a study's own, unedited files are replaced, and those of parts that it no longer makes are removed.
+        """
+        target, names = StudyFolder(Path(folder).expanduser()), file_names(self.views)
+        target.check(names)
+        files = {name: text.encode(errors="backslashreplace") for name, text in self._texts()}
+        with tempfile.TemporaryDirectory() as scratch:
+            document = reports.write_document(Path(scratch, f"{DOCUMENT}.tex"), self.parts, self.title)
             try:
                 made = reports.compile_document(document) or document
             finally:
-                (target / f"{_DOCUMENT}.pdf").unlink(missing_ok=True)  # it would show the earlier numbers
-                for file in Path(scratch).iterdir():
-                    write_atomic(target / file.name, file.read_bytes())
-        return target / made.name
+                files |= {file.name: file.read_bytes() for file in Path(scratch).iterdir()}
+                target.update(self.name, files, blank=names, kept=set(map(_stem, self.skipped)))
+        return target.path / made.name
+
+    def _texts(self) -> Iterator[tuple[str, str]]:
+        yield _REPORT, self.html()
+        for name, part in self.parts.items():
+            table = part if isinstance(part, reports.Table) else reports.frame_table(part.points, part.caption)
+            for format, suffix in _SUFFIXES.items():
+                if name in self.tables or format != "markdown":
+                    yield f"{_stem(name)}.{suffix}", reports.render(table, format)
 
     def _draw(self, name: str) -> Drawn:
         view = self.views[name]

@@ -46,8 +46,6 @@ class StudyPlanner:
     plans: dict[str, Plan] = field(default_factory=dict)
     """By the name of the first table that shows each."""
     views: dict[str, View] = field(default_factory=dict)
-    inputs: set[str] = field(default_factory=set)
-    """The paths of the data and of the files of summaries."""
     _recipes: dict[str, str] = field(default_factory=dict)
     _corpora: dict[str, list[Corpus]] = field(default_factory=dict)
     _count: int = 0
@@ -63,7 +61,6 @@ class StudyPlanner:
             self._count += len(rows) * len(setup.seeds) * max(len(options.dataset), 1)
             if self._count > MAX_ROWS:
                 raise CofactError(_TOO_MANY)
-            self.inputs.update(filter(None, [options.data, *(path for row in rows for path in row.files.values())]))
             recipe = repr([rows, baseline, options, settings, setup.seeds, setup.avg, part.limit, part.first_dataset])
             run = self._recipes.get(recipe, name)
             plan = self.plans.get(run) or self._plan(part, setup, options, settings, rows, baseline)
@@ -197,9 +194,13 @@ class StudyPlanner:
         known = {OTHERS, *(name.lower() for name in [*registry.names("dataset"), *(c.dataset.name for c in found)])}
         for name in {*part.limit, *self.file.study.limit} - known:
             raise unknown("dataset in the limit", name, known)
+        names, preferred = [corpus.dataset.name.lower() for corpus in found], part.first_dataset
+        if isinstance(preferred, str) and preferred not in known - {OTHERS}:
+            raise unknown("dataset in first_dataset", preferred, known - {OTHERS})
+        places = [names.index(preferred) if preferred in names else 0] if preferred else range(len(found))
         limited = []
-        for place, corpus in enumerate(found[:1] if part.first_dataset else found):
-            own, top = (for_dataset(limits, corpus.dataset.name) for limits in (part.limit, self.file.study.limit))
+        for place in places:
+            own, top = (for_dataset(limits, names[place]) for limits in (part.limit, self.file.study.limit))
             limit = min(filter(None, [own, self._given.limit]), default=top)
             limited.append(self._shared(options, limit)[place])
         return limited

@@ -1,7 +1,6 @@
 """Carrying a study out. A system or metric that fails leaves its cells empty, and the rest is made."""
 
 import logging
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -20,10 +19,11 @@ from cofactbench.runner.plan import Plan, opened, seed_of
 from cofactbench.runner.preview import preview
 from cofactbench.studies.planning import StudyPlanner
 from cofactbench.studies.reading import StudyFile, read_study
-from cofactbench.study_results import StudyResults, chosen
+from cofactbench.study_folder import StudyFolder
+from cofactbench.study_results import StudyResults, chosen, file_names
 from cofactbench.team import team
 from cofactbench.views import View
-from cofactbench_reports import MetricInfo, SystemInfo, file_stem
+from cofactbench_reports import MetricInfo, SystemInfo
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class StudyPlan:
     plans: dict[str, Plan]
     views: dict[str, View]
     ratings: pd.DataFrame | None
-    inputs: Sequence[File]
+    skipped: Sequence[str]
 
     def preview(self) -> pd.DataFrame:
         """As a run's, with each metric's work added up over the tables."""
@@ -62,18 +62,18 @@ class StudyPlan:
     def run(self, output: File | None = None) -> StudyResults:
         """Run every plan, note the study in the store, and write its folder. A shard only fills its store."""
         if output and team().leads:
-            self._check_folder(Path(output).expanduser())
+            StudyFolder(Path(output).expanduser()).check(file_names(self.views))
         self.prepare()
         runs = {}
         for number, (name, plan) in enumerate(self.plans.items(), 1):
             logger.info("Running %s (%d of %d)", name, number, len(self.plans))
             runs[name] = _with_gaps(plan)
-        results = StudyResults(self.file.study.title, self.views, runs)
+        results = StudyResults(self.file.study.title, self.views, runs, Path(self.file.name).stem, self.skipped)
         if self.sharded:
             logger.info("When all shards are done, run `cofactbench merge`, and then this study without --shard.")
         else:
             results = replace(results, views={name: self._rated(v, runs[v.run]) for name, v in self.views.items()})
-            title = f"study {Path(self.file.name).stem}: {','.join(self.views)}"
+            title = f"study {results.name}: {','.join(self.views)}"
             team().decide(lambda: plan.context.store.add_run(title, results.record))
             if output and team().leads:
                 logger.info("Wrote %s", results.write(output))
@@ -83,16 +83,6 @@ class StudyPlan:
         if failures:
             raise IncompleteStudyError(list(dict.fromkeys(failures)), results)
         return results
-
-    def _check_folder(self, folder: Path) -> None:
-        if folder.exists() and not folder.is_dir():
-            raise CofactError(f"{folder} is a file. Name a folder to write the study to.")
-        stems = set(map(file_stem, self.views))
-        for path in (Path(each).expanduser().resolve() for each in self.inputs):
-            if path.parent == folder.resolve() and path.stem.lower() in stems and path.suffix in (".csv", ".json"):
-                raise CofactError(f"The study reads {path}, and a table of that name would replace it. Use another -o.")
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
 
     def _rated(self, view: View, run: Results) -> View:
         if view.kind != "pairwise" or self.ratings is None:
@@ -105,12 +95,12 @@ def planned_study(
     name: File, only: Names = (), system: Names = (), ratings: Sequence[File] = (), allow: Names = (), **flags: Any
 ) -> Iterator[StudyPlan]:
     file = read_study(Path(name))
-    flags = {key: value for key, value in flags.items() if value is not None}
-    options = parse_options(**{"dtype": file.study.dtype} | flags)
+    flags = {"dtype": file.study.dtype} | {key: value for key, value in flags.items() if value is not None}
+    options, picked = parse_options(**flags), chosen(only, file.parts)
     _require_plugins(file, options.plugin)
     with opened(options) as context:
         planner = StudyPlanner(file, context, flags, split_names(system), split_names(allow))
-        for part in chosen(only, file.parts):
+        for part in picked:
             planner.add(part)
         if not planner.views:
             raise CofactError("With these metrics there is nothing to make.")
@@ -121,7 +111,9 @@ def planned_study(
         answers = read_ratings(paths, pairwise[0].baseline, options.reading) if paths and pairwise else None
         if answers is not None:
             _require_rated_rows(answers, pairwise, planner.plans)
-        yield StudyPlan(file, planner.plans, planner.views, answers, [*planner.inputs, *paths])
+        yield StudyPlan(
+            file, planner.plans, planner.views, answers, [part for part in file.parts if part not in picked]
+        )
 
 
 def study(name: File = "paper", output: File | None = None, **flags: Any) -> StudyResults:

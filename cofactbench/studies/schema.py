@@ -192,7 +192,7 @@ class Part(Setup):
     kind: Annotated[Kind | None, _Lower] = None
     caption: str = ""
     like: str | None = None
-    first_dataset: bool = False
+    first_dataset: Annotated[bool | str, _Lower] = False
     reported: Annotated[Literal[1, 4, 5, 6] | None, BeforeValidator(_not_a_truth_value)] = None
     criterion: Annotated[Literal["consistency", "informativeness"], _Lower] = "consistency"
     judges: Names = ()

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -83,8 +84,7 @@ def test_a_failed_system_leaves_gaps_and_the_same_command_fills_them(write, plug
 
 def test_a_failed_baseline_or_metric_leaves_no_earlier_table_behind(write, plugin, cli, monkeypatch):
     name = write(WHOLE.replace("systems =", 'baseline = "fragile"\nsystems =', 1))
-    Path("out").mkdir()
-    Path("out/table-2.tex").write_text("earlier numbers")
+    study(name, "out", plugin=plugin, only="table-2", store="earlier")
     monkeypatch.setenv("BREAK", "1")
     flags = ["--plugin", plugin, "--only", "table-1,table-2", "--metrics", "faulty,support", "-o", "out"]
     out, error = cli("study", name, *flags, fails=True)
@@ -136,10 +136,19 @@ def test_avg_is_only_in_the_tables_that_have_its_columns(write, plugin):
     assert [means(results[name], "avg") for name in "ab"] == [{"opening": pytest.approx((rouge + 1) / 2)}, {}]
 
 
-def test_a_table_never_replaces_an_input(write, plugin, corpus):
-    Path("mine.csv").write_text("summary\n" + "w1\n" * len(corpus))
-    with pytest.raises(CofactError, match="would replace it"):
-        study(write("tables.mine.systems = 'mine=mine.csv'"), ".", plugin=plugin)
+def test_every_part_has_the_runs_notes_and_the_share_with_nothing_to_check(write, plugin):
+    text = WHOLE.replace('metrics = ["support"]', "") + "[figures.copying]\nkind = 'extractiveness'"
+    results = study(write(text, "'blank'"), plugin=plugin)
+    noted = {
+        name: replace(run, record=run.record | {"notes": ["Not separated."]}) for name, run in results.runs.items()
+    }
+    parts = replace(results, runs=noted).parts
+    for name, part in parts.items():
+        assert " ".join([part.caption, *getattr(part, "notes", ())]).count("Not separated.") == 1, name
+    for name in ("table-2", "figure-5", "copying"):
+        assert "nothing to check: Blank 0% to 100%." in parts[name].caption
+    assert [row["nothing_to_check"] for row in parts["table-2"].records] == [1, 1]
+    assert "nothing to check for ending." in parts["case"].caption
 
 
 def test_seeds_are_averaged_and_their_spread_is_shown(write, plugin):
@@ -165,6 +174,13 @@ def test_datasets_stand_side_by_side_with_their_own_limits_and_files(tmp_path, c
     sizes = [results[name].means[["dataset", "system", "n"]].to_numpy().tolist() for name in ("both", "one")]
     assert sizes[0] == [["xsum", "opening", 7], ["xsum", "mine", 7], ["cnndm", "opening", 5]]
     assert sizes[1] == sizes[0][:2]
+    Path("b.toml").write_text("tables.one = { systems = 'opening', first_dataset = 'XSum' }")
+    for datasets, wanted in (("cnndm,xsum", "xsum"), ("cnndm", "cnndm")):
+        found = study("b.toml", dataset=datasets, data=".", metrics="brevity", plugin=plugin)
+        assert found.first.means["dataset"].tolist() == [wanted]
+    Path("b.toml").write_text("tables.one = { systems = 'opening', first_dataset = 'xsun' }")
+    with pytest.raises(CofactError, match="Did you mean 'xsum'"):
+        study("b.toml", plugin=plugin)
     assert [cell.text for cell in results.tables["both"].rows[1].cells] == ["Mine", "1.00", "–"]
 
 
@@ -224,6 +240,8 @@ def test_the_paper_study_has_the_papers_rows(tmp_path, corpus, plugin):
         assert rows["table-4"]["temperature"].system.settings.alpha == 0.35
         assert rows["table-4"]["no-ecm"].system.settings.alpha == 0
         assert [plan.views[f"table-{n}"].judges for n in (2, 3)] == [("support",), ("rouge-l",)]
+        ablations = ("table-4", "table-5", "table-6", "figure-4", "figure-5")
+        assert {plan.file.parts[name].first_dataset for name in ablations} == {"xsum"}
         assert list(plan.views["figure-5"].sweeps) == ["α", "β"]
     with planned_study("paper", only="table-4", **flags | {"settings": {"cofactsum.num_beams": 7}}) as plan:
         assert {row.system.settings.num_beams for row in plan.plans["table-4"].rows} == {7}
