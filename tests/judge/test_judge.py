@@ -84,6 +84,13 @@ def test_a_pronoun_with_nothing_to_refer_to_lowers_the_score(common):
     assert named > bare
 
 
+def test_a_copied_pronoun_after_the_wrong_name_is_caught(common):
+    arrest, charge, witness = "Ann Lee was arrested.", "She was charged with murder.", "Mary Cole was the only witness."
+    source = f"{arrest} {charge} {witness}"
+    good, bad = values(JUDGE, common, (source, f"{arrest} {charge}"), (source, f"{witness} {charge}"))
+    assert good > 0.5 > bad
+
+
 def test_the_report_marks_the_false_claim_and_its_closest_sentence(common):
     summary = f"{LEFT} Repairs will cost 35 million."
     [score] = scores(JUDGE, common, (ARTICLE, summary))
@@ -124,6 +131,10 @@ def test_the_order_of_the_labels_comes_from_the_configuration(context, tmp_path)
     one = evidence("one", ("entailment", "neutral", "contradiction"))
     other = evidence("other", ("contradiction", "neutral", "entailment"))
     assert one["entailment"] == pytest.approx(other["contradiction"])
+
+
+def test_another_model_is_a_stand_in(tiny):
+    assert (JUDGE.label, tiny.label) == (None, "stand-in")
 
 
 def test_a_two_way_model_is_refused(context, tmp_path):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from cofactbench import Context
 from cofactbench_metrics.judge.passages import Passage, is_content, passage
+from cofactbench_metrics.stages.casing import claims as summary_sentences
 from cofactbench_metrics.stages.entail import Entailment, entail
 from cofactbench_metrics.stages.text import stem, words
 
@@ -17,13 +18,14 @@ _LEAST = 1e-12
 _CERTAIN = Entailment(1.0, math.exp(-8), math.exp(-8))
 """For a sentence copied whole: what the model gives to its surest cases."""
 _PREFIX = 5
-"""Words that start with the same so many letters count as one: Norway and Norwegian do not, Syria and Syrian do."""
+"""Words whose stems share so many first letters count as one, as Syria and Syrian do."""
 _CARDINALS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen twenty"""
 _ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth"
 _NUMERALS = {word: str(value) for text in (_CARDINALS, _ORDINALS) for value, word in enumerate(text.split())}
 _NUMBER = re.compile(r"\d[\d.]*")
-_PRONOUNS = frozenset(("he", "she", "it", "they", "his", "her", "its", "their"))
+_PERSONAL = frozenset(("he", "she", "they", "his", "her", "their"))
+_PRONOUNS = _PERSONAL | {"it", "its"}
 
 
 class Claim(NamedTuple):
@@ -40,6 +42,13 @@ class Finding(NamedTuple):
     verdict: Entailment
     absent: list[str]
     """The names and numbers that the source lacks."""
+
+
+def summary_claims(document: str, summary: str) -> list[Claim]:
+    """One for each sentence. One that opens with "she" brings along the sentence before, which says who that is."""
+    found = summary_sentences(summary, document)
+    texts = (f"{before} {own}" if words(own)[0] in _PERSONAL else own for before, own in pairwise(found))
+    return [Claim(document, found[0]), *(Claim(document, text, first=False) for text in texts)]
 
 
 def measure(claims: Sequence[Claim], model: str, context: Context) -> list[Finding]:

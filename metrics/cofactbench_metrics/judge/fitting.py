@@ -75,7 +75,7 @@ def _measured(labelled: Sequence[Labelled], model: str, context: Context) -> lis
 def rebuild(
     labels: Annotated[Path, typer.Argument(help="Human labels. Only the train split is fitted on.")],
     corpus: Annotated[Path, typer.Argument(help="Articles with references, for synthetic edits.")],
-    exclude: Annotated[list[Path] | None, typer.Argument(help="Files whose articles must stay out of the fit.")] = None,
+    exclude: Annotated[list[Path], typer.Argument(help="Files whose articles must stay out of the fit.")],
     rows: Annotated[int, typer.Option(min=2, help="How many labelled summaries to use.")] = 300,
     articles: Annotated[int, typer.Option(min=0, help="How many articles to edit.")] = 100,
     model: Annotated[str, typer.Option(help="The entailment model.")] = MODEL,
@@ -85,11 +85,13 @@ def rebuild(
     """Fit the judge's weights."""
     with closing(Store(store)) as opened:
         context = Context(opened)
-        people, made = training_claims(labels, corpus, exclude or (), rows, articles, context)
+        people, made = training_claims(labels, corpus, exclude, rows, articles, context)
         if {label for _, label in people} != {0, 1}:
             raise CofactError(f"{labels} needs one-sentence summaries of both labels in the split 'train'.")
         weights = fit(_measured(people, model, context), _measured(made, model, context))
         about = {"model": model, "dtype": context.dtype_name, "labelled": len(people), "synthetic": len(made)}
+    files = {"labels": [labels], "corpus": [corpus], "excluded": exclude}
+    about |= {key: ["/".join(path.parts[-2:]) for path in paths] for key, paths in files.items()}
     write_atomic(output, json.dumps(about | {"weights": weights}, indent=2) + "\n")
 
 

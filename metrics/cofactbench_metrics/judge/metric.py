@@ -3,10 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cofactbench import SOURCE_CUT, CofactError, Context, Metric, ModelName, Sample, Score, Scores, Settings, digest
+from cofactbench import (
+    SOURCE_CUT,
+    CofactError,
+    Context,
+    Label,
+    Metric,
+    ModelName,
+    Sample,
+    Score,
+    Scores,
+    Settings,
+    digest,
+)
 from cofactbench_metrics.judge.combination import WEIGHTS, log_odds, probability, soft_minimum
-from cofactbench_metrics.judge.features import Claim, Finding, measure
-from cofactbench_metrics.stages.casing import claims
+from cofactbench_metrics.judge.features import Claim, Finding, measure, summary_claims
 from cofactbench_metrics.stages.entail import label_order
 from cofactbench_metrics.stages.groups import grouped
 
@@ -15,16 +26,21 @@ MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
 class JudgeSettings(Settings):
     model: ModelName = MODEL
-    """A three-way entailment model. The probabilities are calibrated for the default, or a folder that holds it."""
+    """A three-way entailment model. The probabilities are calibrated for the default alone."""
 
 
 class Judge(Metric[JudgeSettings]):
     """The probability that people would find every claim of the summary supported by the source."""
 
     title = "Judge"
+    version = "2"
     settings_type = JudgeSettings
     bounds = (0.0, 1.0)
     factuality = True
+
+    @property
+    def label(self) -> Label | None:
+        return None if self.settings.model == MODEL else "stand-in"
 
     def fingerprint(self) -> str:
         return digest(WEIGHTS.read_text(encoding="utf-8"))
@@ -36,10 +52,7 @@ class Judge(Metric[JudgeSettings]):
             )
 
     def score(self, samples: list[Sample], context: Context) -> Scores:
-        own = [
-            [Claim(s.document, text, first=not place) for place, text in enumerate(claims(s.summary, s.document))]
-            for s in samples
-        ]
+        own = [summary_claims(sample.document, sample.summary) for sample in samples]
         return list(map(_score, own, grouped(lambda flat: measure(flat, self.settings.model, context), own)))
 
 
