@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cofactbench.data import OUTPUT_FIELDS, ReadOptions, Record, read_records, text_key
 from cofactbench.data.examples import document_of, id_of, references_of
-from cofactbench.data.outputs import _summary
+from cofactbench.data.outputs import summary_of
 from cofactbench.data.reader import DEFAULT_OPTIONS
 from cofactbench.errors import CofactError, unknown
 from cofactbench.records import Sample
@@ -127,7 +127,7 @@ def _judged(record: Record, options: ReadOptions) -> Judged:
     label, score = _label(record, text("label")), _number(record, "the score", text("score"))
     if label is None and score is None:
         raise record.error("there is neither a label nor a score. Name the column with --column label=NAME")
-    sample = Sample(id_of(record) or "", document_of(record) or "", _summary(record, options), *references_of(record))
+    sample = Sample(id_of(record) or "", document_of(record) or "", summary_of(record, options), *references_of(record))
     split = _split_name(text("split"))
     return Judged(sample, label, score, text("system"), text("dataset"), split, text("pair_with"), _published(record))
 

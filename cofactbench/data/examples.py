@@ -12,6 +12,7 @@ from unicodedata import normalize
 
 from cofactbench.data.columns import listing, simple
 from cofactbench.data.limits import MAX_TEXT, TOO_LONG
+from cofactbench.data.paths import expanded
 from cofactbench.data.reader import DEFAULT_OPTIONS, ReadOptions, Record, read_lines, read_records
 from cofactbench.errors import CofactError, unknown
 from cofactbench.records import Example
@@ -31,6 +32,10 @@ ALIGNED = {".source": ".target", ".src": ".tgt"}  # line-aligned documents, and 
 _NUMBERED_REFERENCE = re.compile(r"ref(?:erence)?\d+")
 _LITERAL = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 _PRINTED_LIST = re.compile(rf"\[\s*+(?:{_LITERAL}\s*+,?\s*+)*+\]")
+
+
+class Position(str):
+    """The id of an example that had none, which another file's ids may only seem to match."""
 
 
 def read_examples(path: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> list[Example]:
@@ -53,7 +58,7 @@ def _aligned_records(path: Path, options: ReadOptions) -> Iterable[Record]:
     documents = list(read_lines(path, "document", options))
     suffix = ALIGNED[path.suffix.lower()]
     target = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
-    if not target.expanduser().exists():
+    if not expanded(target).exists():
         return _without_blank_end(documents)
     references = list(read_lines(target, "reference", options))
     count = max(len(_without_blank_end(documents)), len(_without_blank_end(references)))
@@ -81,7 +86,7 @@ def to_examples(records: Iterable[Record]) -> list[Example]:
     examples: list[Example] = []
     rows: dict[str, int] = {}
     for position, record in enumerate(records, 1):
-        name = id_of(record) or str(position)
+        name = id_of(record) or Position(position)
         if name in rows:
             raise record.error(f"the id {listing([name])} is repeated from row {rows[name]}")
         rows[name] = record.row

@@ -11,6 +11,7 @@ from cofactbench.data.examples import (
     DOCUMENT_NAMES,
     ID_NAMES,
     REFERENCE_NAMES,
+    Position,
     check_chosen_fields,
     document_of,
     id_of,
@@ -58,16 +59,19 @@ def read_outputs(path: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> li
     outputs = []
     rows: dict[tuple[str | None, str], int] = {}
     for record in read_records(path, OUTPUT_FIELDS, options, required=["summary"], bare="summary"):
+        if "system" in options.columns and "system" not in record.values:  # or its systems would be pooled
+            raise record.error(f"--column system={options.columns['system']} names none of its columns")
         name, system = id_of(record), (record.text("system") or "").strip() or None
         if name is not None:
             if (system, name) in rows:
                 raise record.error(f"the id {listing([name])} is repeated from row {rows[system, name]}")
             rows[system, name] = record.row
-        outputs.append(Output(name, _summary(record, options), document_of(record), *references_of(record), system))
+        outputs.append(Output(name, summary_of(record, options), document_of(record), *references_of(record), system))
     return outputs
 
 
-def _summary(record: Record, options: ReadOptions) -> str:
+def summary_of(record: Record, options: ReadOptions) -> str:
+    """The text to score. A row in which two columns could hold it is refused."""
     rivals = [name for name in record.extra if simple(name) in _SIMPLE_OUTPUT_NAMES]
     if rivals and "summary" not in options.columns:
         raise record.error(
@@ -124,6 +128,12 @@ def _check_ids(outputs: Sequence[Output], examples: Sequence[Example], path: str
         raise CofactError(
             f"{path}: its ids count from 0 and the corpus's from 1, so each summary would meet the wrong document. "
             "Give both the same ids, or remove these to join by position."
+        )
+    last = examples[-1].id
+    if isinstance(last, Position) and last not in ids and not all(output.document for output in outputs):
+        raise CofactError(
+            f"{path}: its ids could count from 0 or from 1, and the corpus has none of its own to settle that. "
+            "Give the corpus a column id, or give these summaries their documents."
         )
     if strangers:
         note = "%s: %d of its %d ids are not in the corpus, and are left out: %s."

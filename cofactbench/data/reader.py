@@ -12,6 +12,7 @@ from typing import Any, Self
 from cofactbench.data.columns import Columns, RowError
 from cofactbench.data.formats import file_rows, first_line, line_rows
 from cofactbench.data.limits import MAX_DEPTH, MAX_TEXT, TOO_DEEP, TOO_LONG
+from cofactbench.data.paths import expanded
 from cofactbench.data.tables import Rows
 from cofactbench.errors import CofactError
 
@@ -84,13 +85,13 @@ def read_records(
     empty value. With `bare`, a file of texts without column names is read too, each text as that field.
     """
     columns = Columns(fields, required, options.columns)
-    rows = file_rows(Path(path).expanduser(), options.encoding, columns, bare)
+    rows = file_rows(expanded(path), options.encoding, columns, bare)
     return to_records(str(path), rows, columns, options)
 
 
 def read_lines(path: Path, name: str, options: ReadOptions) -> Iterator[Record]:
     """Each line of a file, whatever it holds, as the field `name`."""
-    rows = line_rows(path.expanduser(), options.encoding, name)
+    rows = line_rows(expanded(path), options.encoding, name)
     return to_records(str(path), rows, Columns({name: ()}, (), {}), options)
 
 

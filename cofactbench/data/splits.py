@@ -8,6 +8,7 @@ from cofactbench.data.columns import Columns, listing
 from cofactbench.data.examples import ALIGNED, CORPUS_FIELDS, check_chosen_fields, corpus_records, to_examples
 from cofactbench.data.formats import SUFFIXES, batch_rows, dataset_batches, is_saved_dataset, split_name
 from cofactbench.data.hub import hub_splits
+from cofactbench.data.paths import expanded
 from cofactbench.data.reader import DEFAULT_OPTIONS, ReadOptions, to_records
 from cofactbench.errors import CofactError
 from cofactbench.records import Example
@@ -24,7 +25,7 @@ def load_split(path: str | Path, split: str, options: ReadOptions = DEFAULT_OPTI
     files = _files(Path(path), split)
     if files:
         return to_examples(chain.from_iterable(corpus_records(file, options) for file in files))
-    if _is_one_split(Path(path).expanduser()):
+    if _is_one_split(expanded(path)):
         raise CofactError(
             f"{path} is one file, which is for evaluation only. "
             "To train, name a folder with train, validation and test files with --data."
@@ -65,7 +66,7 @@ def _is_one_split(path: Path) -> bool:
 
 def _files(path: Path, split: str) -> list[Path]:
     """The split's file, or its shards in order, or nothing."""
-    path = path.expanduser()
+    path = expanded(path)
     try:
         if not path.exists():
             raise CofactError(f"{path}: there is no such file or folder. A dataset on the Hub is written hub:NAME.")

@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError
 
 _DESCRIPTOR = re.compile(r"/dev/(?:(stdout)|stderr)|/(?:dev|proc/self)/fd/(\d{1,9})")
@@ -15,7 +16,7 @@ _DESCRIPTOR = re.compile(r"/dev/(?:(stdout)|stderr)|/(?:dev|proc/self)/fd/(\d{1,
 def write_atomic(path: str | Path, data: str | bytes) -> None:
     """Write a file, text as UTF-8, creating its folder. On failure an earlier file of that name stays as it was."""
     content = data.encode(errors="backslashreplace") if isinstance(data, str) else data
-    target = Path(path).expanduser()
+    target = expanded(path)
     try:
         if match := _DESCRIPTOR.fullmatch(str(target)):  # opening it anew would empty a file that `>>` appends to
             sys.stdout.flush()

@@ -79,6 +79,7 @@ def test_one_set_of_flags_serves_a_corpus_and_its_outputs(save):
     [
         (["summary=pred2"], "--column summary=pred2 names none of the columns 'id', 'summary'"),
         (["sumary=id"], "Did you mean 'summary'"),
+        (["system=autor"], "--column system=autor names none"),
         (["summary"], "FIELD=NAME"),
         (["summary=a", "summary=b"], "two columns"),
     ],
@@ -152,6 +153,19 @@ def test_ids_from_zero_never_meet_positions_from_one():
     corpus = [Example("1", "Rain fell."), Example("2", "Roads shut.")]
     with pytest.raises(CofactError, match="count from 0"):
         join_outputs([Output("0", "Rain."), Output("1", "Roads.")], corpus, "a.csv")
+
+
+def test_some_ids_are_never_guessed_to_be_positions_from_one(save):
+    unnamed, named = (read_examples(save(text)) for text in ("text\nA\nB\nC", "id,text\n1,A\n2,B\n3,C"))
+    with pytest.raises(CofactError, match="could count from 0 or from 1"):
+        join_outputs([Output("2", "S")], unnamed, "a.csv")
+    for output, corpus in ((Output("2", "S"), named), (Output("2", "S", "B"), unnamed), (Output("3", "S"), unnamed)):
+        assert join_outputs([output], corpus, "a.csv") == ([(corpus[int(output.id) - 1], "S")], 2)
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_name():
+    with pytest.raises(CofactError, match="no such file"):
+        read_outputs("~no-such-user/a.csv")
 
 
 def test_an_article_in_both_splits_is_left_out_of_training():
