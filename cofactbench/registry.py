@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import sys
 import traceback
 import uuid
@@ -12,6 +13,7 @@ from types import ModuleType
 from typing import Any, Literal, TypeAlias
 
 from cofactbench.data import Dataset
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError, unknown
 from cofactbench.metrics import Metric
 from cofactbench.systems import System
@@ -59,10 +61,12 @@ def register(kind: Kind, name: str, component: Any, module: str) -> None:
         raise CofactError(f"A {kind} needs a name without , = : or |, as in @{kind}('mine'), and got {name!r}.")
     if _built_in(kind, name):
         raise CofactError(f"The {kind} {name!r} is built in. Give yours another name.")
-    if name in _registered[kind] and (earlier := _modules.get((kind, name), module)) != module:
+    earlier = _modules.get((kind, name)) if name in _registered[kind] else None
+    if earlier and earlier != module:
         logger.warning("The %s %r of %s replaces that of %s.", kind, name, _file_of(module), _file_of(earlier))
     _registered[kind][name] = component
-    _code[kind, name], _modules[kind, name] = _code_hash(module), module
+    # One text that defines a name twice, as in a sweep, does so with other values.
+    _code[kind, name], _modules[kind, name] = _unique() if earlier == module else _code_hash(module), module
 
 
 def canonical(kind: Kind, name: str) -> str:
@@ -117,7 +121,7 @@ def load_plugin(path: Path) -> None:
 
 def run_plugin(path: Path) -> list[tuple[Kind, str]]:
     """Run a plugin file, unless it is loaded as it is now, and return what it defines."""
-    file = path.expanduser().resolve()
+    file = expanded(path).resolve()
     if not file.is_file():
         raise CofactError(f"The plugin {path} is not a file.")
     source, (earlier, defined) = file.read_bytes(), _files.pop(file, (None, {}))
@@ -167,6 +171,11 @@ def _code_hash(module: str) -> str:
     """Of a module's file, or of its whole package. Code with no file, as in a notebook, is new each time."""
     file, top = Path(_file_of(module)), Path(_file_of(module.partition(".")[0]))
     if not file.is_file():
-        return uuid.uuid4().hex[:12]
+        return _unique()
     files = sorted(top.parent.rglob("*.py")) if top.name == "__init__.py" else [file]
-    return hashlib.sha256(b"\0".join(each.read_bytes() for each in files)).hexdigest()[:12]
+    arguments = map(os.fsencode, sys.argv[1:]) if module == "__main__" else ()  # a script's values may come from them
+    return hashlib.sha256(b"\0".join([*(each.read_bytes() for each in files), *arguments])).hexdigest()[:12]
+
+
+def _unique() -> str:
+    return uuid.uuid4().hex[:12]

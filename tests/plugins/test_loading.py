@@ -1,5 +1,6 @@
 """Broken, repeated and edited plugins."""
 
+import sys
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
@@ -77,6 +78,18 @@ def test_an_edited_metric_is_computed_again_and_an_unchanged_one_is_not(plugin):
     assert means(plugin(constant(2))) == [2]
     assert means(plugin(constant(3))) == [3]  # the same size, in the same second
     assert means(plugin(counted)) == [1]  # a second call would raise
+
+
+def test_a_sweep_is_not_answered_from_the_store(monkeypatch):
+    for value in (1, 2):
+        cofactbench.metric("mine")(lambda samples, value=value: [value] * len(samples))
+        assert means([]) == [value]
+    monkeypatch.setitem(sys.modules, "__main__", registry)
+    hashes = []
+    for argument in "121":
+        monkeypatch.setattr(sys, "argv", ["script.py", argument])
+        hashes.append(registry._code_hash("__main__"))
+    assert hashes[0] == hashes[2] != hashes[1]
 
 
 def test_an_edited_system_summarizes_again(plugin):
