@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Literal, TypeAlias
 
 from cofactbench import NOTHING_TO_CHECK, SOURCE_CUT, Context, Label, Metric, ModelName, Sample, Score, Scores, Settings
-from cofactbench_metrics.stages.casing import claims
+from cofactbench_metrics.stages.casing import READING, claims
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.parse import Mention, parse, split_tokens
 from cofactbench_metrics.stages.seq2seq import Forced, token_probabilities
@@ -53,7 +53,8 @@ class CoCo(Metric[CoCoSettings]):
     source = "Xie et al. 2021, Factual Consistency Evaluation for Text Summarization via Counterfactual Estimation"
     departures = (
         "A key word counts even with punctuation attached; the original drops those. "
-        "A checkpoint with no weights for a mask, as bart-large-cnn is, hides words with its unknown token."
+        "A checkpoint with no weights for a mask, as bart-large-cnn is, hides words with its unknown token. "
+        f"{READING}"
     )
     bounds = (-1.0, 1.0)
     factuality = True

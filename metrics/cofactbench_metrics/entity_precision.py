@@ -4,7 +4,7 @@ from statistics import fmean
 from typing import Literal
 
 from cofactbench import NOTHING_TO_CHECK, Context, Label, Metric, Sample, Score, Scores, Settings
-from cofactbench_metrics.stages.casing import claims
+from cofactbench_metrics.stages.casing import READING, claims
 from cofactbench_metrics.stages.parse import Mention, entities, parse
 from cofactbench_metrics.stages.text import word_set, words
 
@@ -35,7 +35,7 @@ class EntityPrecision(Metric[EntitySettings]):
     title = "Ent-P"
     settings_type = EntitySettings
     source = "Nan et al. 2021, Entity-level Factual Consistency of Abstractive Text Summarization"
-    departures = "Dates and numbers count too, unless entities=names, and must match by their digits."
+    departures = f"Dates and numbers count too, unless entities=names, and must match by their digits. {READING}"
     bounds = (0.0, 1.0)
     factuality = True
     needs_parser = True

@@ -20,6 +20,8 @@ class EvaluateSettings(Settings):
     """Which output is the score. By default the only number, or the one named `score` or after the module."""
     against: Literal["reference", "document"] = "reference"
     """What the module gets as its references."""
+    best: Literal["max", "min"] | None = None
+    """Which score counts, where a summary has several references and the module takes one."""
     options: Annotated[dict[str, JsonValue], BeforeValidator(lambda v: json.loads(v) if isinstance(v, str) else v)] = {}  # noqa: RUF012
     """Further arguments of the module's `compute`, as a JSON object."""
 
@@ -76,6 +78,11 @@ class EvaluateModule(Metric[EvaluateSettings]):
     def _score(self, sample: Sample) -> Score:
         texts = list(sample.references) if self.settings.against == "reference" else [sample.document]
         takes_list = any(hasattr(features["references"], "feature") for features in self._features)
+        if len(texts) > 1 and not takes_list and not self.settings.best:
+            raise CofactError(
+                f"{sample.id!r} has several references, and evaluate:{self.settings.module} takes one. "
+                "Say which score is the best with the setting `best`: max, or min for an error rate."
+            )
         sources = {"sources": [sample.document]} if "sources" in self._features[0] else {}
         try:
             results = [
@@ -90,7 +97,7 @@ class EvaluateModule(Metric[EvaluateSettings]):
             raise CofactError(f"evaluate:{self.settings.module} failed on {sample.id!r}: {error!r}") from error
         outputs = [_numbers(result) for result in results]
         key = self._key(outputs[0])
-        best = max(outputs, key=lambda numbers: numbers[key])
+        best = (min if self.settings.best == "min" else max)(outputs, key=lambda numbers: numbers[key])
         return Score(best[key], {name: value for name, value in best.items() if abs(value) < float("inf")})
 
     def _key(self, numbers: dict[str, float]) -> str:

@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import Literal, TypeAlias, TypeVar
 
 from cofactbench import NOTHING_TO_CHECK, Context, Label, Metric, ModelName, Sample, Score, Scores, Settings
-from cofactbench_metrics.stages.casing import claims
+from cofactbench_metrics.stages.casing import READING, claims
 from cofactbench_metrics.stages.entail import COMPACT_NLI, label_order
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.open_triples import Triple, open_triples
@@ -88,7 +88,8 @@ class OpenTriples(_FactTriples[TripleSettings]):
     settings_type = TripleSettings
     departures = (
         "Triples come from spaCy's parse, not Stanford OpenIE. Relations are lemmas, and a phrase matches a longer one "
-        "that has all its words, in place of OpenIE's shortened clauses."
+        "that has all its words, in place of OpenIE's shortened clauses. "
+        f"{READING}"
     )
 
     @property
@@ -115,7 +116,8 @@ class ClosedTriples(_FactTriples[ClosedSettings]):
     presets = {"paper": {}, "compact": {"model": COMPACT_NLI, "match": "words"}}  # noqa: RUF012
     departures = (
         "Entities come from spaCy, not Flair. The compact set asks an entailment model about 22 of the relations, "
-        "and lets a surname match the full name."
+        "and lets a surname match the full name. "
+        f"{READING}"
     )
 
     @property

@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt
 
 from cofactbench import SOURCE_CUT, Context, Label, Metric, ModelName, Sample, Score, Scores, Settings
 from cofactbench_metrics.stages import retrieve
-from cofactbench_metrics.stages.casing import claims
+from cofactbench_metrics.stages.casing import READING, claims
 from cofactbench_metrics.stages.entail import PASSAGE_NLI, Entailment, entail, label_order
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.text import opening
@@ -39,7 +39,8 @@ class FactCC(Metric[FactCCSettings]):
     source = "Kryściński et al. 2020, Evaluating the Factual Consistency of Abstractive Text Summarization"
     departures = (
         "The original defines no score for a summary; `unit` and `output` choose among those in use. "
-        "The compact set asks an entailment model about the closest source sentences."
+        "The compact set asks an entailment model about the closest source sentences. "
+        f"{READING}"
     )
     bounds = (0.0, 1.0)
     factuality = True

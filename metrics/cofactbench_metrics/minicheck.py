@@ -3,7 +3,7 @@
 from typing import Literal
 
 from cofactbench import CofactError, Context, Label, Metric, ModelName, Sample, Score, Scores, Settings
-from cofactbench_metrics.stages.casing import claims
+from cofactbench_metrics.stages.casing import READING, claims
 from cofactbench_metrics.stages.entail import softmax
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.seq2seq import choose
@@ -32,7 +32,8 @@ class MiniCheck(Metric[MiniCheckSettings]):
     settings_type = MiniCheckSettings
     source = "Tang, Laban and Durrett 2024, MiniCheck: Efficient Fact-Checking of LLMs on Grounding Documents"
     departures = (
-        "The original advises checking each sentence, and leaves open how to combine them. This takes the least."
+        "The original advises checking each sentence, and leaves open how to combine them. This takes the least. "
+        f"{READING}"
     )
     bounds = (0.0, 1.0)
     factuality = True

@@ -6,6 +6,7 @@ from typing import Literal
 from cofactbench import CofactError, Context, Label, ModelName, Sample, Scores
 from cofactbench_metrics.question_based import COMPACT, Question, QuestionBased, QuestionSettings, question_score
 from cofactbench_metrics.stages.answer import QA_MODEL
+from cofactbench_metrics.stages.casing import READING
 from cofactbench_metrics.stages.classify import classify
 from cofactbench_metrics.stages.entail import COMPACT_NLI, entail, label_order
 from cofactbench_metrics.stages.groups import grouped
@@ -47,8 +48,11 @@ class QAFactEval(QuestionBased[QAFactEvalSettings]):
     source = "Fabbri et al. 2022, QAFactEval: Improved QA-Based Factual Consistency Evaluation for Summarization"
     departures = (
         "Its question and answer models are not on the Hub, so those of QAGS take their place, with greedy search. "
+        "As in QAGS, windows overlap by 128 tokens where its own step by 128, answers are whole words, and the filter "
+        "tells 3.5 from 35. "
         "The compact set asks cloze questions, of their own sentence and of the closest source sentences, and grades "
-        "answers by entailment."
+        "answers by entailment. "
+        f"{READING}"
     )
 
     @property

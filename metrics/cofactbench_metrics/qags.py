@@ -3,6 +3,7 @@
 from cofactbench import Context, Label, Sample, Scores
 from cofactbench_metrics.question_based import COMPACT, QuestionBased, QuestionSettings, question_score
 from cofactbench_metrics.stages.answer import QA_MODEL
+from cofactbench_metrics.stages.casing import READING
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.overlap import token_f1
 from cofactbench_metrics.stages.parse import entities
@@ -26,7 +27,8 @@ class Qags(QuestionBased[QuestionSettings]):
     source = "Wang, Cho and Lewis 2020, as simplified in FactSumm 0.1.3"
     departures = (
         "Entities come from spaCy, not Flair. Marks between digits are kept, so 3.5 does not match 35. "
-        "The compact set asks cloze questions, of their own sentence and of the closest source sentences."
+        "The compact set asks cloze questions, of their own sentence and of the closest source sentences. "
+        f"{READING}"
     )
 
     @property

@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt
 
 from cofactbench import NOTHING_TO_CHECK, SOURCE_CUT, Context, Label, Metric, ModelName, Sample, Score, Scores, Settings
 from cofactbench_metrics.stages import retrieve
-from cofactbench_metrics.stages.casing import claims
+from cofactbench_metrics.stages.casing import READING, claims
 from cofactbench_metrics.stages.entail import PASSAGE_NLI, Entailment, entail, label_order
 from cofactbench_metrics.stages.groups import grouped
 from cofactbench_metrics.stages.text import sentences
@@ -68,7 +68,8 @@ class SummaC(Metric[SummaCSettings]):
     source = "Laban et al. 2022, SummaC: Re-Visiting NLI-based Models for Inconsistency Detection in Summarization"
     departures = (
         "With no sentence of more than 10 characters, the score is the lowest, and flagged. The compact set is "
-        "zero-shot, since the convolution's weights fit only ALBERT, and reads the closest source sentences."
+        "zero-shot, since the convolution's weights fit only ALBERT, and reads the closest source sentences. "
+        f"{READING}"
     )
     bounds = (-1.0, 1.0)
     factuality = True

@@ -5,6 +5,7 @@ import pytest
 import torch
 import transformers
 
+from cofactbench_metrics.stages import encoder
 from cofactbench_metrics.stages.answer import QA_MODEL, answer
 from metric_kit import ARTICLE, FILLER, tiny_bert
 
@@ -33,8 +34,9 @@ def literal_answer(model, tokenizer, question, text, rule):
     return best[1] if best[0] > null else ""
 
 
-@pytest.mark.parametrize("rule", ["probabilities", "logits"])
-def test_windows_and_segments_on_a_random_bert(context, tmp_path, rule):
+@pytest.mark.parametrize(("rule", "as_on_a_gpu"), [("probabilities", False), ("logits", False), ("logits", True)])
+def test_windows_and_segments_on_a_random_bert(context, tmp_path, monkeypatch, rule, as_on_a_gpu):
+    monkeypatch.setattr(encoder, "supported", lambda _: not as_on_a_gpu)
     name, model, tokenizer = tiny_bert(tmp_path / "qa", model_class=transformers.BertForQuestionAnswering)
     # Words of one token each, so that no window's edge falls inside a word.
     letters = np.random.default_rng(0).choice(list("abcdefghij0123"), 900)

@@ -39,13 +39,16 @@ def script(tmp_path, monkeypatch):
 
 
 def run(**settings):
-    metric = build(EvaluateModule, **settings)
+    metric = build(EvaluateModule, **{"best": "max"} | settings)
     metric.prepare(None)
     return [score.value for score in metric.score(SAMPLES, None)]
 
 
 def test_best_reference_and_an_empty_summary_that_breaks_the_module(script):
     assert run(module=script()) == [0.75, 0, None]
+    assert run(module=script(), best="min") == [0.25, 0, None]
+    with pytest.raises(CofactError, match="max, or min for an error rate"):
+        run(module=script(), best=None)
 
 
 def test_a_module_that_takes_several_references_gets_them_all(script):

@@ -11,6 +11,9 @@ _WORD = re.compile(r"[^\W_]+")
 _BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]"}
 _TOKENIZED = re.compile(r"\w [.,](?:\s|$)|\w (?:'s|n't)\b|-[lr][rs]b-", re.IGNORECASE)
 
+READING = "Sentences are split by rule, and a tokenized or lower-cased summary is first restored from the source."
+"""How `claims` departs from every original."""
+
 
 def claims(summary: str, source: str) -> tuple[str, ...]:
     """A summary's sentences, as the metrics read them."""
