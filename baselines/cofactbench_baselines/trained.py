@@ -26,7 +26,7 @@ class SmoothedTraining(TrainingSettings):
 class Tuning(SmoothedTraining):
     lr: PositiveFloat = 1e-4
     encoder: bool = False
-    """Train all weights, as the published recipes do. Otherwise only the decoder's layers train, four times faster."""
+    """Train all weights, as the published recipes do. Otherwise only the decoder's layers, which is far cheaper."""
 
 
 class Trained(BackboneSystem[S]):

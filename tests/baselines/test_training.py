@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 import cofactbench
 from baseline_corpus import SPLITS
 from cofactbench import CofactError, IncompleteRunError
+from cofactbench.api import planned_run
 from cofactbench.training import loop
 from cofactbench_baselines.cliff import positives
 
@@ -179,3 +180,16 @@ def test_building_every_system_loads_no_heavy_library(flags, recipe):
         "print(sorted({'torch', 'transformers', 'spacy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("system", TRAINED)
+@pytest.mark.parametrize("dataset", ["xsum", "cnndm"])
+def test_the_full_sets_get_the_published_recipes(system, dataset, flags, monkeypatch):
+    monkeypatch.setattr(cofactbench.Task, "full_size", True)
+    with planned_run(system, flags("pegasus", dataset=dataset, models="paper", metrics="length")) as plan:
+        built = plan.rows[1].system
+    recipe, cnndm = built.recipe, dataset == "cnndm"
+    expected = {"corr": (20_000, 3e-5), "ccgs": (None, 1e-5), "sc": (100_000, 3e-5)}
+    assert (recipe["steps"], recipe["lr"]) == expected.get(system, (210_000, 1e-3) if cnndm else (30_000, 1e-4))
+    assert recipe.get("encoder", True)
+    assert built.label != "stand-in"

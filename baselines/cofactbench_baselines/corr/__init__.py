@@ -113,7 +113,8 @@ class Corr(Trained[CorrSettings]):
         inputs = [self._input(corrector, *pair) for pair in pairs]
         results, texts = decode(corrector, inputs, search, batch_size=self.context.batch_size), []
         for (_, summary), copy, result in zip(pairs, copies, results, strict=True):
-            text, runs_on = result.texts[0], len(result.hypotheses[0].tokens) >= len(copy) + _ROOM_TO_GROW
+            text, best = result.texts[0], result.hypotheses[0]
+            runs_on = best.cut or len(best.tokens) >= len(copy) + _ROOM_TO_GROW
             # A copy may differ from the summary in what the tokenizer cannot write, such as a newline.
             unchanged = runs_on or not (text and summary.strip()) or text == corrector.text(copy)
             texts.append(summary if unchanged else text)
@@ -123,10 +124,11 @@ class Corr(Trained[CorrSettings]):
         from cofactbench import Student
 
         settings, task = self.settings.corr, self.task
-        settings = settings.model_copy(update={"steps": settings.steps_for(len(task.train))})
+        steps = settings.steps_for(len(task.train))  # passes are over the articles, however many copies each has
+        settings = settings.model_copy(update={"steps": steps})
         student = self.trainable_backbone(settings.model)
         student.prompt, student.max_source_tokens = "", min(settings.max_input_tokens, student.positions)
-        pairs = self._training_pairs(math.ceil(settings.steps_for(0) * settings.batch_size / len(task.train)))
+        pairs = self._training_pairs(math.ceil(steps * settings.batch_size / len(task.train)))
         items = [Item(self._input(student, e.document, text), e.reference or "") for e, text in pairs]
         items.sort(key=lambda item: len(item.document))
         report = Likelihood(Student(student, self.context), settings).fit(task, self.title, items, [], folder)

@@ -20,8 +20,18 @@ if TYPE_CHECKING:
     from cofactbench_baselines.spancopy.head import CopyHead
     from cofactbench_baselines.spancopy.training import Article
 
-_PUBLISHED = {"steps": 100_000, "lr": 3e-5, "batch_size": 16, "optimizer": "adafactor", "warmup_steps": 5000}
-_PUBLISHED_REST = {"decay": "none", "max_target_tokens": 256, "encoder": True, "head_gain": 1, "centre": False}
+_PUBLISHED = {
+    "steps": 100_000,
+    "lr": 3e-5,
+    "batch_size": 16,
+    "optimizer": "adafactor",
+    "warmup_steps": 5000,
+    "decay": "none",
+    "max_target_tokens": 256,
+    "encoder": True,
+    "head_gain": 1,
+    "centre": False,
+}
 
 
 class SpanCopy(Tuned[SpanCopySettings]):
@@ -39,7 +49,7 @@ class SpanCopy(Tuned[SpanCopySettings]):
 
     @classmethod
     def recipe_for(cls, task: Task) -> dict[str, Any]:
-        recipe = _PUBLISHED | _PUBLISHED_REST if task.full_size else super().recipe_for(task)
+        recipe = _PUBLISHED if task.full_size else super().recipe_for(task)
         return recipe | ({"beta": 0.5} if task.dataset == "cnndm" else {})
 
     @property
