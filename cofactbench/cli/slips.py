@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from os.path import expanduser, realpath
+from os.path import realpath
 from pathlib import Path
 from typing import Any
 
 from cofactbench.data.formats import SUFFIXES
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError
 from cofactbench.options import flag
 
@@ -19,7 +20,7 @@ def refuse_slips(arguments: Mapping[str, Any]) -> None:
     if empty := [name for name, values in given.items() if "" in values]:
         raise CofactError(f"{flag(empty[0])} is empty. Give it a value, or leave it out.")
     paths = (part for name in given.keys() - {"settings"} for value in given[name] for part in _parts(str(value)))
-    if homeless := [path for path in paths if expanduser(path).startswith("~")]:  # noqa: PTH111
+    if homeless := [path for path in paths if path.startswith("~") and expanded(path) == Path(path)]:
         raise CofactError(
             f"{homeless[0]} begins with ~, and names no user's home. For a file so named, write ./ first."
         )
@@ -37,7 +38,7 @@ def refuse_slips(arguments: Mapping[str, Any]) -> None:
 
 
 def _real(path: object) -> Path:
-    return Path(realpath(expanduser(str(path))))  # noqa: PTH111 (Path's own raises for an unknown ~user)
+    return Path(realpath(expanded(str(path))))
 
 
 def _parts(word: str) -> list[str]:

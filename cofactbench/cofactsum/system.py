@@ -67,10 +67,11 @@ class CoFactSum(BackboneSystem[CoFactSumSettings]):
         if settings.beta:
             if not (settings.ict.unl_weight or settings.ict.gamma or settings.ict.lambda_):
                 raise CofactError("ict.unl_weight, ict.gamma and ict.lambda are all 0. To turn ICT off, set beta=0.")
-            parts.append(Part("ict", self._train_ict, settings.ict.model_dump(), self.source_settings | split))
+            recipe = {"version": 1} | settings.ict.model_dump(exclude={"checkpointing"})
+            parts.append(Part("ict", self._train_ict, recipe, self.source_settings | split))
         if self._uses_dda:
             settings.negatives.search()  # refuses a clash of lengths before any work
-            recipe = settings.model_dump(include={"predictor", "negatives"})
+            recipe = {"version": 1} | settings.model_dump(include={"predictor", "negatives"})
             parts.append(Part("dda", self._train_dda, recipe, self.source_settings | split))
         return parts
 

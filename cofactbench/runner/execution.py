@@ -73,7 +73,7 @@ def execute(plan: Plan, command: str | None) -> Results:
             key, signature = metric_identity(metric, plan.context)
             for done in rows:
                 done.record["scores"][name] = _column(done, key, store)
-            heading = metric.title if ":" not in name else ""
+            heading = metric.title if ":" not in name else f"{name} (mean per summary)"
             info = MetricInfo(name, heading, metric.higher_is_better, metric.percent, metric.factuality, metric.label)
             metrics.append({"info": asdict(info), "key": key, "signature": signature})
 

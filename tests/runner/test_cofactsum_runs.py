@@ -54,7 +54,7 @@ def test_only_what_a_setting_reaches_is_done_again(flags, work):
     assert stages(beta=0, dda=False) == {"Summarizing with backbone", *summarizing}
     assert stages(alpha=0, dda=False) == {"Training ict", *summarizing}
     assert stages() == {"Finding negatives", *dda, *summarizing}
-    assert stages() == set()
+    assert stages() == stages(**{"ict.checkpointing": True}) == set()
     assert stages(alpha=0.3, space="prob") == summarizing
     assert stages(**{"ict.gamma": 0.5}) == {"Training ict", *summarizing}
     assert stages(rho=0.3) == {"Training ict", *dda, *summarizing}
