@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -21,10 +22,15 @@ def parse(context: Context, texts: Sequence[str]) -> list[Doc]:
     return context.parse([text[:_MAX_CHARACTERS] for text in texts])
 
 
+def parse_groups(context: Context, groups: Sequence[Sequence[str]]) -> list[list[Doc]]:
+    """The parses of each group of texts, in one write to the store."""
+    docs = iter(parse(context, [text for group in groups for text in group]))
+    return [list(islice(docs, len(group))) for group in groups]
+
+
 def parse_pairs(context: Context, pairs: Sequence[tuple[str, str]]) -> list[tuple[Doc, Doc]]:
     """The parses of each document and its summary."""
-    docs = parse(context, [text for pair in pairs for text in pair])
-    return list(zip(docs[::2], docs[1::2], strict=True))
+    return [(source, summary) for source, summary in parse_groups(context, pairs)]
 
 
 def random_for(seed: int, *docs: Doc) -> Random:

@@ -80,7 +80,10 @@ class Unl(WithNegatives[UnlSettings]):
     settings_type = UnlSettings
     labels = dict.fromkeys(("paper", "compact"), "reimplementation")
     source = "Li et al. 2020, as released by Cao and Wang 2021"
-    departures = "It starts from the backbone. Short runs train only the decoder."
+    departures = (
+        "It starts from the backbone and reads the run's max_source_tokens, not 1024. "
+        "Short runs train only the decoder, at a lower rate than finetune's."
+    )
 
     @classmethod
     def recipe_for(cls, task: Task) -> dict[str, Any]:

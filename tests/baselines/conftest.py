@@ -20,6 +20,12 @@ def own_registry(monkeypatch):
     monkeypatch.setattr(registry, "_registered", {kind: dict(found) for kind, found in registry._registered.items()})
 
 
+@pytest.fixture(autouse=True)
+def no_collection(monkeypatch):
+    """A run collects garbage after each system, which takes longer than a tiny model's training."""
+    monkeypatch.setattr("gc.collect", lambda: 0)
+
+
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("news")

@@ -108,10 +108,13 @@ def save_translator(folder, seed):
     )  # fmt: skip
     torch.manual_seed(seed)
     model, tokenizer = tf.FSMTForConditionalGeneration(config).eval(), tf.FSMTTokenizer.from_pretrained(folder)
+    model.generation_config.suppress_tokens = [0, 1, 3]
+    model.generation_config.update(min_length=4, exponential_decay_length_penalty=[2, 3.0])  # so that it ends
     model.save_pretrained(folder)
 
     def translate(text):
         ids = model.generate(**tokenizer(text, return_tensors="pt"), num_beams=3, max_length=10)
+        assert ids.shape[1] < 10
         return tokenizer.decode(ids[0], skip_special_tokens=True)
 
     return translate
@@ -119,12 +122,14 @@ def save_translator(folder, seed):
 
 def test_a_paraphrase_is_translated_there_and_back(context, tmp_path, monkeypatch):
     monkeypatch.setattr(positives, "_MAX_TOKENS", 10)
+    monkeypatch.setattr(positives, "is_faithful", lambda *_: True)  # spaCy takes random letters for names
     there, back = (save_translator(tmp_path / name, seed) for seed, name in enumerate(("there", "back")))
     settings = CliffTuning(paraphraser=str(tmp_path / "there"), back_translator=str(tmp_path / "back"))
     references = ["a b c d e", "h g"]
     expected = [back(there(text)) for text in references]
-    assert [bool(text) for text in expected] == [True, False]  # an empty translation is no paraphrase
-    assert positives.paraphrases(context, settings, references) == [expected[:1], []]
+    assert positives.paraphrases(context, settings, references) == [[text] for text in expected]
+    monkeypatch.setattr(positives, "_MAX_TOKENS", 4)
+    assert positives.rewrite(context, settings.paraphraser, references) == [[], []]  # all are cut
 
 
 def test_a_prompted_paraphraser_gives_its_best_beam_that_differs(context, checkpoint, monkeypatch):

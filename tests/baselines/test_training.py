@@ -75,11 +75,14 @@ class TestOverfitting:
         report = report_of("corr", flags("calm", recipe("corr", steps=80, lr=0.01)))
         assert report["held-out corruptions repaired, share and of how many"] == [1, 12]
         assert report["held-out clean summaries left alone, share and of how many"] == [1, 4]
+        assert "warning" not in report
 
     def test_ccgs_ranks_the_original_first(self, flags, recipe, checkpoint):
         settings = recipe("ccgs", steps=80, lr=0.003, batch_size=12, model=checkpoint("classifier"))
-        before, after = report_of("ccgs", flags("calm", settings))["held-out accuracy, before and after"]
+        report = report_of("ccgs", flags("calm", settings))
+        before, after = report["held-out accuracy, before and after"]
         assert before < after == 1
+        assert "warning" not in report
 
     def test_sc_copies_spans(self, flags, recipe, summaries):
         keywords = flags("calm", recipe("sc", steps=80, lr=0.01, encoder=True, head_gain=1), split="train")
@@ -87,6 +90,17 @@ class TestOverfitting:
             words = row["reference"].split()
             assert item["summary"] == row["reference"]
             assert item["details"]["copied"] == [" ".join(words[:2]), words[3], words[5]]
+
+
+@pytest.mark.parametrize(("system", "warning"), [("corr", "repairs only 0 of"), ("ccgs", "not clearly above chance")])
+def test_a_part_that_learned_nothing_says_so(system, warning, flags, recipe):
+    assert warning in report_of(system, flags("calm", recipe(system, steps=1)))["warning"]
+
+
+def test_a_stand_in_never_passes_for_the_original_under_trained(flags, recipe, summaries, tmp_path):
+    cofactbench.train("corr", tmp_path / "parts", **flags("calm", recipe("corr", steps=1, passage_words=0)))
+    with pytest.raises(CofactError, match=r"the label of corr\.model='stand-in'"):
+        summaries("corr", flags("calm", models="paper", trained=tmp_path / "parts"))
 
 
 @pytest.mark.parametrize("family", ["pegasus", "bart", "flan-t5"])

@@ -60,7 +60,10 @@ class Ccgs(Trained[CcgsSettings]):
     settings_type = CcgsSettings
     labels: ClassVar[Mapping[str, Label]] = {"paper": "reimplementation", "compact": "stand-in"}
     source = "Chen, Zhang, Sone and Roth 2021"
-    departures = "spaCy finds the entities. The compact ranker is a MiniLM that reads the closest source sentences."
+    departures = (
+        "spaCy finds the entities, and the learning rate decays to 0 by the last step. "
+        "The compact ranker is a MiniLM that reads the closest source sentences."
+    )
 
     def __init__(self, settings: CcgsSettings, task: Task) -> None:
         super().__init__(settings, task)
@@ -97,7 +100,7 @@ class Ccgs(Trained[CcgsSettings]):
 
     @property
     def fits(self) -> dict[str, Any]:
-        return {"ccgs.passage_words": self.settings.ccgs.passage_words}
+        return {"ccgs.passage_words": self.settings.ccgs.passage_words, "the label of ccgs.model": self.label}
 
     def parts(self) -> list[Part]:
         return [] if self.settings.ranker else super().parts()
@@ -137,14 +140,22 @@ class Ccgs(Trained[CcgsSettings]):
             "articles with negatives": len({pair.document for pair in training}),
             "held-out pairs": len(held_out),
         }
-        if held_out:
-            report["held-out accuracy, before and after"] = [fmean(before), fmean(ranker.wins(held_out))]
-        return report
+        return report | (_accuracy(before, ranker.wins(held_out)) if held_out else {})
 
     def _pairs(self, examples: Sequence[Example]) -> list[tuple[str, str, str]]:
         stage = ("contrast candidates", self.part_version)
         found = per_article(self.context, stage, examples, negatives, "Swapping entities", self.task.seed)
         return [(e.document, e.reference or "", t) for e, texts in zip(examples, found, strict=True) for t in texts]
+
+
+def _accuracy(before: list[float], after: list[float]) -> dict[str, Any]:
+    """The ranker's held-out accuracy, and a warning unless a one-sided sign test puts it above chance."""
+    from scipy.stats import binomtest
+
+    report: dict[str, Any] = {"held-out accuracy, before and after": [fmean(before), fmean(after)]}
+    if binomtest(right := after.count(1), len(after), alternative="greater").pvalue >= 0.05:
+        report["warning"] = f"The ranker is not clearly above chance: it gets {right} of {len(after)} held-out pairs."
+    return report
 
 
 def _choose(draft: Summary, texts: list[str], scores: list[float]) -> Summary:

@@ -21,7 +21,8 @@ class Cliff(WithNegatives[CliffSettings]):
     labels = dict.fromkeys(("paper", "compact"), "reimplementation")
     source = "Cao and Wang 2021"
     departures = (
-        "It starts from the backbone. spaCy does all parsing, with no coreference or WordNet. "
+        "It starts from the backbone and reads the run's max_source_tokens, not 1024. "
+        "spaCy does all parsing, with no coreference or WordNet. "
         "The compact set asks flan-t5-base for paraphrases. Short runs train only the decoder."
     )
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cofactbench import PARSER, Context, Search, configuration
 from cofactbench_baselines.cliff.settings import CliffTuning
-from cofactbench_baselines.entities import DATES, NUMBERS
+from cofactbench_baselines.entities import DATES, NUMBERS, parse_groups
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Span
@@ -27,7 +27,7 @@ def paraphrases(context: Context, settings: CliffTuning, references: Sequence[st
         if settings.back_translator:
             beams = rewrite(context, settings.back_translator, [found[0] if found else "" for found in beams])
         others = [[b for b in own if _words(b) not in ([], _words(t))][:1] for t, own in zip(texts, beams, strict=True)]
-        parsed = [context.parse([text, *own]) for text, own in zip(texts, others, strict=True)]
+        parsed = parse_groups(context, [[text, *own] for text, own in zip(texts, others, strict=True)])
         return [[doc.text for doc in docs if is_faithful(doc, reference)] for reference, *docs in parsed]
 
     stage = ("paraphrase", 1, PARSER, settings.paraphrase_prompt)
@@ -35,7 +35,7 @@ def paraphrases(context: Context, settings: CliffTuning, references: Sequence[st
 
 
 def rewrite(context: Context, model: str, texts: list[str]) -> list[list[str]]:
-    """Each text's beams. A translation model is of no family that the one search runs, so transformers searches."""
+    """Each text's beams that end before the limit. The one search runs no translation model, so transformers does."""
     if configuration(model, "cliff.paraphraser")[0].get("model_type") in ("pegasus", "bart", "t5"):
         from cofactbench import decode
 
@@ -49,8 +49,9 @@ def rewrite(context: Context, model: str, texts: list[str]) -> list[list[str]]:
         inputs = tokenizer(batch, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt")
         options = {"num_beams": _BEAMS, "num_return_sequences": _BEAMS, "do_sample": False, "max_length": _MAX_TOKENS}
         ids = network.generate(**inputs.to(context.device), **options)
-        found = tokenizer.batch_decode(ids, skip_special_tokens=True)
-        return [found[start : start + _BEAMS] for start in range(0, len(found), _BEAMS)]
+        ended = (ids[:, 1:] != tokenizer.pad_token_id).sum(1) < _MAX_TOKENS - 1
+        beams = zip(ids.split(_BEAMS), ended.split(_BEAMS), strict=True)
+        return [[tokenizer.decode(row, skip_special_tokens=True) for row in rows[whole]] for rows, whole in beams]
 
     return context.batched(texts, [_BEAMS * len(text.split()) for text in texts], run)
 

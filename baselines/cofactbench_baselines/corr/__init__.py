@@ -23,7 +23,7 @@ from cofactbench import (
     Summary,
     Task,
 )
-from cofactbench_baselines.corr.corruptions import corruptions
+from cofactbench_baselines.corr.corruptions import POOLS, corruptions
 from cofactbench_baselines.entities import per_article
 from cofactbench_baselines.likelihood import Item, Likelihood
 from cofactbench_baselines.passages import passage
@@ -38,6 +38,7 @@ PUBLISHED_MODEL = "facebook/bart-large"
 _MOST_DRAWS = 8
 _ROOM_TO_GROW = 16  # tokens by which a correction may be longer than the summary
 _CLEAN = "clean"
+_FEW_REPAIRS = 0.1
 
 
 class CorrTraining(SmoothedTraining):
@@ -62,6 +63,7 @@ class Corr(Trained[CorrSettings]):
 
     title = "CORR"
     part = "corr"
+    part_version = 2
     settings_type = CorrSettings
     labels: ClassVar[Mapping[str, Label]] = {"paper": "reimplementation", "compact": "stand-in"}
     source = "Cao, Dong, Wu and Cheung 2020"
@@ -93,7 +95,8 @@ class Corr(Trained[CorrSettings]):
 
     @property
     def fits(self) -> dict[str, Any]:
-        return {f"corr.{key}": getattr(self.settings.corr, key) for key in ("passage_words", "max_input_tokens")}
+        reading = {f"corr.{key}": getattr(self.settings.corr, key) for key in ("passage_words", "max_input_tokens")}
+        return reading | {"the label of corr.model": self.label}
 
     def summarize(self, examples: list[Example]) -> list[Summary]:
         drafts = self.backbone_summaries(examples)
@@ -128,7 +131,7 @@ class Corr(Trained[CorrSettings]):
         settings = settings.model_copy(update={"steps": steps})
         student = self.trainable_backbone(settings.model)
         student.prompt, student.max_source_tokens = "", min(settings.max_input_tokens, student.positions)
-        pairs = self._training_pairs(math.ceil(steps * settings.batch_size / len(task.train)))
+        pairs = self._training_pairs(math.ceil(steps / math.ceil(len(task.train) / settings.batch_size)))
         items = [Item(self._input(student, e.document, text), e.reference or "") for e, text in pairs]
         items.sort(key=lambda item: len(item.document))
         report = Likelihood(Student(student, self.context), settings).fit(task, self.title, items, [], folder)
@@ -178,4 +181,11 @@ class Corr(Trained[CorrSettings]):
             )
             for name in names:
                 right.setdefault(name, []).append(text.split() == (example.reference or "").split())
-        return {f"held-out {name}, share and of how many": [fmean(own), len(own)] for name, own in right.items()}
+        report = {f"held-out {name}, share and of how many": [fmean(own), len(own)] for name, own in right.items()}
+        facts = [repaired for kind in POOLS for repaired in right.get(f"{kind} swaps repaired", [])]
+        if facts and fmean(facts) < _FEW_REPAIRS:
+            warning = (
+                f"The corrector repairs only {sum(facts)} of {len(facts)} held-out swaps of names, numbers and dates."
+            )
+            return report | {"warning": warning}
+        return report

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from cofactbench import CofactError, Context, Search
-from cofactbench_baselines.entities import random_for
+from cofactbench_baselines.entities import parse_groups, random_for
 from cofactbench_baselines.negatives.novelty import fact_spans, with_new_facts
 
 if TYPE_CHECKING:
@@ -30,13 +30,13 @@ def masked(text: str, spans: Sequence[tuple[int, int]]) -> str:
 def filled(pairs: list[tuple[Doc, Doc]], context: Context, model: str, relations: bool, seed: int) -> list[list[str]]:
     """At most one negative for each entity, or each relation, of each reference."""
     gapped = [[masked(reference.text, spans) for spans in fact_spans(reference, relations)] for _, reference in pairs]
-    fills, negatives = iter(_fills(context, model, [text for texts in gapped for text in texts])), []
+    fills, chosen = iter(_fills(context, model, [text for texts in gapped for text in texts])), []
     for (source, reference), texts in zip(pairs, gapped, strict=True):
         rng, words = random_for(seed, source, reference), reference.text.split()
         changed = [[fill for fill in best if fill.split() != words] for best in islice(fills, len(texts))]
-        chosen = context.parse([rng.choice(options) for options in changed if options])
-        negatives.append(with_new_facts(chosen, (source, reference), relations))
-    return negatives
+        chosen.append([rng.choice(options) for options in changed if options])
+    parsed = parse_groups(context, chosen)
+    return [with_new_facts(docs, known, relations) for docs, known in zip(parsed, pairs, strict=True)]
 
 
 def _fills(context: Context, model: str, texts: list[str]) -> list[list[str]]:

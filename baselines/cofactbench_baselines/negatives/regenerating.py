@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cofactbench import BackboneSystem
-from cofactbench_baselines.entities import random_for
+from cofactbench_baselines.entities import parse_groups, random_for
 from cofactbench_baselines.negatives.novelty import fact_spans, with_new_facts
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Sampling(NamedTuple):
 def regenerated(
     pairs: list[tuple[Doc, Doc]], system: BackboneSystem[Any], relations: bool, sampling: Sampling
 ) -> list[list[str]]:
-    backbone, negatives = system.backbone, []
+    backbone, sampled = system.backbone, []
     for source, reference in pairs:
         rng = random_for(sampling.seed, source, reference)
         starts = sorted({spans[0][0] for spans in fact_spans(reference, relations)})
@@ -35,9 +35,9 @@ def regenerated(
         texts = continuations(
             backbone, source.text, openings * sampling.samples, sampling.max_tokens, rng.getrandbits(63)
         )
-        candidates = system.context.parse(list(dict.fromkeys(texts)))
-        negatives.append(with_new_facts(candidates, (source, reference), relations))
-    return negatives
+        sampled.append(list(dict.fromkeys(texts)))
+    parsed = parse_groups(system.context, sampled)
+    return [with_new_facts(docs, known, relations) for docs, known in zip(parsed, pairs, strict=True)]
 
 
 def continuations(backbone: Backbone, document: str, openings: Sequence[str], max_tokens: int, seed: int) -> list[str]:

@@ -43,7 +43,7 @@ class SpanCopy(Tuned[SpanCopySettings]):
     labels = dict.fromkeys(("paper", "compact"), "reimplementation")
     source = "Xiao and Carenini 2022"
     departures = (
-        "It searches with the run's beams, masks padding, and starts with the gate closed. "
+        "It has the run's beams and max_source_tokens, masks padding, and starts with the gate closed. "
         "Short runs train only the decoder and the head, and centre the vocabulary's logits."
     )
 
