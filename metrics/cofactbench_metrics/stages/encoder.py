@@ -42,7 +42,7 @@ class Encoder:
 
     def __call__(self, attention_mask: Tensor, **ids: Tensor) -> Tensor:
         present, lengths = attention_mask.bool(), attention_mask.sum(1).tolist()
-        x = self._embed(**ids)[present]
+        x: Tensor = self._embed(**ids)[present]
         buckets = self._buckets(max(lengths)) if self._buckets else None
         for layer in self._layers:
             # A classifier reads the first token alone, so the last layer need compute no other.
@@ -102,11 +102,12 @@ class _Layer:
             size = len(memory)
             bias = _by_distance(queries, tables[0], size) + _by_distance(keys, tables[1], size)[..., : len(asking)].mT
             scores = torch.baddbmm(bias, queries, keys.mT, alpha=self.scale)
-        return (scores.softmax(-1) @ values).transpose(0, 1).flatten(1)
+        mixed: Tensor = scores.softmax(-1) @ values
+        return mixed.transpose(0, 1).flatten(1)
 
     def _split(self, x: Tensor) -> Tensor:
         """[L, parts * d] as [parts, H, L, c]."""
-        return x.unflatten(-1, (-1, self.heads, self.width)).permute(1, 2, 0, 3)
+        return torch.unflatten(x, -1, (-1, self.heads, self.width)).permute(1, 2, 0, 3)
 
 
 def _by_distance(states: Tensor, table: Tensor, size: int) -> Tensor:
