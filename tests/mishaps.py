@@ -7,6 +7,8 @@ import resource
 import sys
 import threading
 import time
+from signal import SIGINT, default_int_handler
+from signal import signal as set_handler
 
 from cofactbench import cli, context
 from cofactbench.training import loop
@@ -31,6 +33,7 @@ def _command(arguments, log, signal, after, largest_file):
     torch.set_num_threads(1)
     sys.stdout = sys.stderr = log.open("w", buffering=1)
     context.Context.chunk_size, loop.SECONDS_BETWEEN_CHECKPOINTS = 4, 0
+    set_handler(SIGINT, default_int_handler)  # a job that a script starts in the background inherits it as ignored
     began = time.process_time()
 
     def strike():

@@ -5,7 +5,8 @@ import logging
 import os
 import signal
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 
 import typer
@@ -57,6 +58,24 @@ class _ToConsole(logging.Handler):
         console().print(self.format(record))
 
 
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """Ctrl-C and SIGTERM end the process at once, which the store survives. A library could swallow an exception."""
+
+    def stop(number: int, _: object) -> None:
+        if os.isatty(2):
+            os.write(2, b"\x1b[?25h\n")  # a progress bar hides the cursor
+        os._exit(128 + number)
+
+    heeded = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
+    earlier = {number: signal.signal(number, stop) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
 def main(arguments: list[str] | None = None) -> None:
     from cofactbench_reports import ReportError
 
@@ -65,9 +84,8 @@ def main(arguments: list[str] | None = None) -> None:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_ToConsole()], False
         logger.setLevel(logging.DEBUG if os.environ.get("COFACTBENCH_DEBUG") else level)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with redirect_stdout(sys.stdout if team().leads else io.StringIO()):
+        with _stoppable(), redirect_stdout(sys.stdout if team().leads else io.StringIO()):
             build_app()(arguments, prog_name="cofactbench")
     except (CofactError, ReportError, OSError) as error:
         logging.getLogger("cofactbench").debug("Raised here:", exc_info=True)
