@@ -156,6 +156,10 @@ class Context:
         """How many documents a model works on between two writes to the store."""
         return max(self.batch_size or 0, 1024 if self.device.type == "cuda" else 64)
 
+    def chunk_size_for(self, models: Collection[str]) -> int:
+        """The same for a system or metric. One with no models never asks for the device, which would load torch."""
+        return self.chunk_size if models else 256
+
     def batched(self, items: Sequence[T], lengths: Sequence[int], run: Callable[[list[T]], Sequence[R]]) -> list[R]:
         """`run` over batches of similar length in tokens, without gradients. A batch that doesn't fit is halved."""
         import torch

@@ -23,8 +23,6 @@ from cofactbench.store import digest
 from cofactbench.systems import System
 from cofactbench.task import Task
 
-_CHUNK_WITHOUT_MODELS = 256
-
 
 @dataclass
 class SystemRow:
@@ -92,7 +90,7 @@ class SystemRow:
                 placed.ensure()
             todo = [(key, self._as_shown(e)) for key, e in zip(keys, examples, strict=True) if key in missing]
             work = dict(sorted(todo, key=lambda item: -len(item[1].document)))
-            size = context.chunk_size if self.system.models() else _CHUNK_WITHOUT_MODELS
+            size = context.chunk_size_for(self.system.models())
             context.fill(f"Summarizing with {self.name}", work, self._summarize, size)
         stored = context.store.get(keys)
         return [Summary(text, tuple(flags), details) for text, flags, details in (stored[key] for key in keys)]

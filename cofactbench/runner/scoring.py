@@ -17,7 +17,6 @@ from cofactbench.runner.identity import metric_identity
 from cofactbench.store import digest
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_CHUNK_WITHOUT_MODELS = 256
 _SLACK = 0.01  # a cosine in bfloat16 may pass 1 by this much
 
 
@@ -63,7 +62,7 @@ def fill_scores(metric: Metric[Any], samples: Sequence[Sample], keys: Sequence[s
         # A document's summaries go together, so that a metric can share its work on the article.
         todo = [(key, sample) for key, sample in zip(entries, samples, strict=True) if key in missing]
         work = dict(sorted(todo, key=lambda item: (-len(item[1].document), item[1].document)))
-        size = context.chunk_size if metric.models() else _CHUNK_WITHOUT_MODELS
+        size = context.chunk_size_for(metric.models())
         context.fill(f"Scoring {metric.name}", work, lambda chunk: _compute(metric, chunk, context), size)
     return entries
 
