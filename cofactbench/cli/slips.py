@@ -1,13 +1,13 @@
 """Slips on the command line that would cost a wrong run, or an input file."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from os.path import realpath
 from pathlib import Path
 from typing import Any
 
-from cofactbench.data.formats import SUFFIXES
 from cofactbench.data.paths import expanded
+from cofactbench.data.splits import HUB, split_files
 from cofactbench.errors import CofactError
 from cofactbench.options import flag
 
@@ -29,7 +29,9 @@ def refuse_slips(arguments: Mapping[str, Any]) -> None:
         raise CofactError("--output and --samples name the same file.")
     words = [str(value) for name, values in given.items() if name not in _OUTPUTS for value in values if value]
     inputs = {_real(part) for word in words for part in _parts(word)}
-    inputs.update(_splits(_real(arguments["data"])) if arguments.get("data") else ())
+    if outputs and (data := arguments.get("data")) and not data.startswith(HUB):
+        splits = ("train", "validation", "test", arguments.get("split") or "test")
+        inputs.update(_real(file) for split in splits for file in split_files(data, split))
     for name, path in outputs.items():
         if path in inputs and path.is_file():
             raise CofactError(
@@ -44,10 +46,3 @@ def _real(path: object) -> Path:
 def _parts(word: str) -> list[str]:
     """What may be a path in `a,NAME=FILE`."""
     return [word, *(part.strip() for part in re.split("[,=]", word))]
-
-
-def _splits(folder: Path) -> Iterator[Path]:
-    for file in (*folder.glob("*"), *folder.glob("*/*")):
-        named = re.search(r"(^|[-_. ])(train(ing)?|val(id(ation)?)?|dev|test(ing)?)[-.]", file.name.lower())
-        if named and file.suffix.lower() in (*SUFFIXES, ".source", ".target"):
-            yield _real(file)

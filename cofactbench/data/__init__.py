@@ -4,7 +4,7 @@ from cofactbench.data.builtin import Dataset
 from cofactbench.data.examples import DOCUMENT_NAMES, read_examples, subset, text_key, without_overlap
 from cofactbench.data.outputs import OUTPUT_FIELDS, Output, join_outputs, read_outputs
 from cofactbench.data.reader import ReadOptions, Record, read_records
-from cofactbench.data.splits import has_split, load_split
+from cofactbench.data.splits import has_split, load_split, split_files
 from cofactbench.data.writing import write_atomic
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "read_examples",
     "read_outputs",
     "read_records",
+    "split_files",
     "subset",
     "text_key",
     "without_overlap",

@@ -22,7 +22,10 @@ class Dataset:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # settings, as --set would give them
     note: str = ""  # for the table's caption
     full_size: bool = False  # large enough to train for the published number of steps
+    source: str | None = None  # what `load` reads, as --data would name it
 
+
+_XSUM, _CNNDM = "hub:EdinburghNLP/xsum", "hub:abisee/cnn_dailymail:3.0.0"
 
 SAMPLE = Dataset(
     "sample",
@@ -33,16 +36,18 @@ SAMPLE = Dataset(
 XSUM = Dataset(
     "xsum",
     "XSum",
-    partial(load_split, "hub:EdinburghNLP/xsum"),
+    partial(load_split, _XSUM),
     models="paper",
     backbone="google/pegasus-xsum",
     full_size=True,
+    source=_XSUM,
 )
 CNNDM = Dataset(
     "cnndm",
     "CNN/DailyMail",
-    partial(load_split, "hub:abisee/cnn_dailymail:3.0.0"),
+    partial(load_split, _CNNDM),
     models="paper",
     backbone="google/pegasus-cnn_dailymail",
     full_size=True,
+    source=_CNNDM,
 )

@@ -54,11 +54,17 @@ def corpus_records(path: Path, options: ReadOptions) -> Iterable[Record]:
     return _without_blank_end(list(records)) if suffix == ".txt" else records
 
 
+def references_file(path: Path) -> Path | None:
+    """The references beside a file of line-aligned documents, if it is one and has them."""
+    if (suffix := ALIGNED.get(path.suffix.lower())) is None:
+        return None
+    target = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
+    return target if expanded(target).exists() else None
+
+
 def _aligned_records(path: Path, options: ReadOptions) -> Iterable[Record]:
     documents = list(read_lines(path, "document", options))
-    suffix = ALIGNED[path.suffix.lower()]
-    target = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
-    if not expanded(target).exists():
+    if (target := references_file(path)) is None:
         return _without_blank_end(documents)
     references = list(read_lines(target, "reference", options))
     count = max(len(_without_blank_end(documents)), len(_without_blank_end(references)))

@@ -3,9 +3,17 @@
 import re
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from cofactbench.data.columns import Columns, listing
-from cofactbench.data.examples import ALIGNED, CORPUS_FIELDS, check_chosen_fields, corpus_records, to_examples
+from cofactbench.data.examples import (
+    ALIGNED,
+    CORPUS_FIELDS,
+    check_chosen_fields,
+    corpus_records,
+    references_file,
+    to_examples,
+)
 from cofactbench.data.formats import SUFFIXES, batch_rows, dataset_batches, is_saved_dataset, split_name
 from cofactbench.data.hub import hub_splits
 from cofactbench.data.paths import expanded
@@ -13,14 +21,14 @@ from cofactbench.data.reader import DEFAULT_OPTIONS, ReadOptions, to_records
 from cofactbench.errors import CofactError
 from cofactbench.records import Example
 
-_HUB = "hub:"
+HUB = "hub:"
 _SPLIT_NAMES = (("train", "training"), ("validation", "val", "valid", "dev"), ("test", "testing"))
 _SHARD = re.compile(r"(.*)-\d+-of-(\d+)(?:-[0-9a-f]+)?")
 
 
 def load_split(path: str | Path, split: str, options: ReadOptions = DEFAULT_OPTIONS) -> list[Example]:
     """A split of a folder or of `hub:NAME[:CONFIG]`. One file serves as any split but `train`."""
-    if str(path).startswith(_HUB):
+    if str(path).startswith(HUB):
         return _hub_split(str(path), split, options)
     files = _files(Path(path), split)
     if files:
@@ -38,10 +46,20 @@ def load_split(path: str | Path, split: str, options: ReadOptions = DEFAULT_OPTI
 
 def has_split(path: str | Path, split: str) -> bool:
     """Whether `load_split` would find the split. A path that does not exist is an error."""
-    if str(path).startswith(_HUB):
-        name, _, config = str(path).removeprefix(_HUB).partition(":")
-        return not hub_splits(name, config or None).keys().isdisjoint(_names(split))
+    if str(path).startswith(HUB):
+        return _on_hub(str(path), split)[0] is not None
     return bool(_files(Path(path), split))
+
+
+def split_files(path: str | Path, split: str) -> list[Path]:
+    """Every file that holds some of the split, in the cache if it is from the Hub. None is read."""
+    if str(path).startswith(HUB):
+        found, splits = _on_hub(str(path), split)
+        return [Path(file["filename"]) for file in splits[found].cache_files] if found else []
+    files = []
+    for each in _candidates(Path(path), split):
+        files += sorted(each.iterdir()) if each.is_dir() else [each, *filter(None, [references_file(each)])]
+    return files
 
 
 def _names(split: str) -> tuple[str, ...]:
@@ -49,11 +67,16 @@ def _names(split: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys((split.lower(), *usual)))
 
 
+def _on_hub(source: str, split: str) -> tuple[str | None, dict[str, Any]]:
+    """The dataset's own name for the split, and all its splits."""
+    name, _, config = source.removeprefix(HUB).partition(":")
+    splits = hub_splits(name, config or None)
+    return next((each for each in (split, *_names(split)) if each in splits), None), splits
+
+
 def _hub_split(source: str, split: str, options: ReadOptions) -> list[Example]:
     check_chosen_fields(options)
-    name, _, config = source.removeprefix(_HUB).partition(":")
-    splits = hub_splits(name, config or None)
-    found = next((each for each in (split, *_names(split)) if each in splits), None)
+    found, splits = _on_hub(source, split)
     if found is None:
         raise CofactError(f"{source} has no {split!r} split. It has {listing(splits)}.")
     columns = Columns(CORPUS_FIELDS, ["document"], options.columns)
@@ -64,8 +87,7 @@ def _is_one_split(path: Path) -> bool:
     return not path.is_dir() or is_saved_dataset(path)
 
 
-def _files(path: Path, split: str) -> list[Path]:
-    """The split's file, or its shards in order, or nothing."""
+def _candidates(path: Path, split: str) -> list[Path]:
     path = expanded(path)
     try:
         if not path.exists():
@@ -73,9 +95,16 @@ def _files(path: Path, split: str) -> list[Path]:
         if _is_one_split(path):
             return [] if "train" in _names(split) else [path]
         # A dataset's repository keeps its files in `data`.
-        found = _in_folder(path, split) or ((path / "data").is_dir() and _in_folder(path / "data", split)) or []
+        return _in_folder(path, split) or ((path / "data").is_dir() and _in_folder(path / "data", split)) or []
     except OSError as error:
         raise CofactError(f"{path}: it cannot be read ({error.strerror}).") from error
+
+
+def _files(path: Path, split: str) -> list[Path]:
+    """The split's file, or its shards in order, or nothing."""
+    found = _candidates(path, split)
+    if _is_one_split(expanded(path)):
+        return found
     shards = [_SHARD.fullmatch(split_name(file)[0]) for file in found]
     if len(found) > 1 and (not all(shards) or len({split_name(file)[1] for file in found}) > 1):
         raise CofactError(f"{path} has several {split!r} splits: {listing(file.name for file in found)}. Keep one.")

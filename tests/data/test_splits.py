@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from cofactbench import CofactError, Example
+from cofactbench.cli.slips import refuse_slips
 from cofactbench.data import has_split, load_split, without_overlap
 from cofactbench.data.builtin import CNNDM, SAMPLE, XSUM
 
@@ -58,6 +59,11 @@ def test_shards_are_read_in_order_and_must_all_be_there(tmp_path):
         load_split(tmp_path, "test")
     pd.DataFrame({"text": ["A"]}).to_parquet(tmp_path / "test-00000-of-00002.parquet")
     assert load_split(tmp_path, "test") == [Example("1", "A"), Example("2", "B")]
+
+
+def test_one_shard_may_be_named_alone(tmp_path):
+    (shard := tmp_path / "test-00000-of-00002.csv").write_text("document\nRain.\n")
+    assert [example.document for example in load_split(shard, "test")] == ["Rain."]
 
 
 def test_saved_datasets(tmp_path):
@@ -129,3 +135,25 @@ def test_an_unreachable_hub_names_the_flag(cache, monkeypatch):
     monkeypatch.setattr(huggingface_hub, "dataset_info", refuse)
     with pytest.raises(CofactError, match=r"'EdinburghNLP/xsum'.*No route.*--data"):
         XSUM.load("test")
+
+
+@pytest.mark.parametrize(
+    ("data", "files"),
+    [
+        ("", ["val.src", "val.tgt"]),
+        ("", ["data/xsum_train.jsonl.gz"]),
+        ("", ["hard.csv"]),
+        ("", ["test.csv", "test.jsonl"]),
+        ("", ["test/a.arrow", "test/state.json"]),
+        ("a.source", ["a.source", "a.target"]),
+    ],
+)
+def test_no_output_replaces_a_file_of_any_split(tmp_path, data, files):
+    for file in (tmp_path / name for name in [*files, "results.csv"]):
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+    given = {"data": str(tmp_path / data), "split": "hard"}
+    refuse_slips(given | {"output": tmp_path / "results.csv"})
+    for name in files:
+        with pytest.raises(CofactError, match="would replace an input"):
+            refuse_slips(given | {"output": tmp_path / name})
