@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,17 +14,19 @@ from cofactbench.errors import CofactError
 _DESCRIPTOR = re.compile(r"/dev/(?:(stdout)|stderr)|/(?:dev|proc/self)/fd/(\d{1,9})")
 
 
-def write_atomic(path: str | Path, data: str | bytes) -> None:
+def write_atomic(path: str | Path, data: str | bytes | Iterable[str]) -> None:
     """Write a file, text as UTF-8, creating its folder. On failure an earlier file of that name stays as it was."""
-    content = data.encode(errors="backslashreplace") if isinstance(data, str) else data
+    pieces = [data] if isinstance(data, str | bytes) else data
+    content = (piece.encode(errors="backslashreplace") if isinstance(piece, str) else piece for piece in pieces)
     target = expanded(path)
     try:
         if match := _DESCRIPTOR.fullmatch(str(target)):  # opening it anew would empty a file that `>>` appends to
             sys.stdout.flush()
             with open(int(match[2] or (1 if match[1] else 2)), "wb", closefd=False) as stream:
-                stream.write(content)
+                stream.writelines(content)
         elif target.exists() and not target.is_file():  # a device or a pipe is written, never replaced
-            target.write_bytes(content)
+            with target.open("wb") as device:
+                device.writelines(content)
         else:
             _replace(Path(os.path.realpath(target)), content)
     except OSError as error:
@@ -31,14 +34,14 @@ def write_atomic(path: str | Path, data: str | bytes) -> None:
         raise CofactError(f"Cannot write {path}: {cause}.") from error
 
 
-def _replace(target: Path, content: bytes) -> None:
+def _replace(target: Path, content: Iterable[bytes]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".cofactbench-{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as stream:
             with suppress(OSError):  # the file is new, or its disk has no modes
                 shutil.copymode(target, draft)
-            stream.write(content)
+            stream.writelines(content)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)

@@ -1,23 +1,31 @@
-"""A command that is killed, runs out of disk or has company ends as an unbroken one does."""
+"""A command that is killed, runs out of memory or disk, or has company ends as an unbroken one does."""
 
 import json
 import random
-import signal
+import re
+import shutil
 import socket
+import sqlite3
 from collections import Counter
+from contextlib import closing
+from itertools import product
+from signal import SIGINT, SIGKILL, SIGTERM
 from types import SimpleNamespace
 
 import pytest
 
 import cofactbench
+from cofactbench import Store
 from cofactbench.hub import fetch
-from mishaps import start, status
+from mishaps import STAGES, start, status
 from run_kit import QUICK, QUICK_TRAINING, as_arguments, tiny_flags
+
+SIGNALS = (SIGTERM, SIGKILL, SIGINT)
 
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    """The arguments of a run into any folder, and what the unbroken run gave and took."""
+    """The arguments of a run into any folder, and what the unbroken run gave, and the lines that each stage ran."""
     folder = tmp_path_factory.mktemp("unbroken")
     flags = tiny_flags(folder, test=12) | {"metrics": "rouge-l,entity-precision,length"}
 
@@ -33,8 +41,9 @@ def job(tmp_path_factory):
             *more,
         ]
 
-    assert status(start(arguments(folder), folder / "log")) == 0
-    return SimpleNamespace(arguments=arguments, folder=folder, seconds=json.loads((folder / "log.seconds").read_text()))
+    assert status(start(arguments(folder), folder / "log", list(STAGES))) == 0, (folder / "log").read_text()
+    lines, record = json.loads((folder / "log.lines").read_text()), cofactbench.table(store=folder / "store").record
+    return SimpleNamespace(arguments=arguments, folder=folder, lines=lines, record=record)
 
 
 def assert_same_results(file, expected_file):
@@ -52,24 +61,63 @@ def assert_resumes(job, place):
     assert (place / "table.txt").read_text() == (job.folder / "table.txt").read_text()
 
 
-@pytest.mark.parametrize("kills", [4, pytest.param(50, marks=pytest.mark.slow)])
-def test_a_killed_command_resumes_to_the_same_results(job, tmp_path, kills):
-    rng, last_stages = random.Random(kills), Counter()
-    for number in range(kills):
-        (place := tmp_path / str(number)).mkdir()
-        after = job.seconds * (number + rng.random()) / kills
-        for _ in range(8):  # a run may be quicker than the first, and end before its signal
-            sent = (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGINT)[number % 4]
-            if status(start(job.arguments(place), place / "log", sent, after)):
-                break
-            (place := place / "earlier").mkdir()
-            after *= 0.9
-        else:
-            pytest.fail("The command was never stopped.")
-        last_stages[["", *(place / "log").read_text().splitlines()][-1].partition(":")[0]] += 1
-        assert_resumes(job, place)
-    print(last_stages)
-    assert len(last_stages) >= min(kills // 2, 7)
+def stage_reached(job, place):
+    """The first work that a stopped command has not finished, from what it left on disk."""
+    backbone, trained = job.record["rows"]
+    scores = [
+        metric["key"] + key for metric in job.record["metrics"] for key in backbone["samples"] + trained["samples"]
+    ]
+    if (place / "store").exists():
+        shutil.copytree(place / "store", place / "copy")  # to open it would roll its journal back
+    with closing(Store(place / "copy")) as store, closing(sqlite3.connect(store.path)) as database:
+        unfinished = [
+            ("starting", not database.execute("SELECT 1 FROM entries").fetchone()),
+            ("decoding", store.missing(backbone["summaries"])),
+            ("training", len(list(place.glob("store/parts/*/part.json"))) < 2),
+            ("decoding", store.missing(trained["summaries"])),
+            ("scoring", store.missing(scores) or not store.runs()),
+            ("writing the table", not (place / "table.txt").exists()),
+            ("writing the samples", not (place / "samples.jsonl").exists()),
+        ]
+    return next((stage for stage, lacking in unfinished if lacking), "ending")
+
+
+def kill(job, place, stage, share, sent):
+    """Stop a command after this share of a stage, and see it resume. Returns the stage in which it really stopped."""
+    place.mkdir()
+    stopped = status(start(job.arguments(place), place / "log", [stage], 1 + int(share * job.lines[stage]), sent))
+    assert stopped == (-sent if sent == SIGKILL else 128 + sent)
+    reached = stage_reached(job, place)
+    if (place / "table.txt").exists():  # whole, or not at all
+        assert (place / "table.txt").read_text() == (job.folder / "table.txt").read_text()
+    assert_resumes(job, place)
+    return reached
+
+
+@pytest.mark.parametrize(("stage", "sent"), list(zip(STAGES, SIGNALS * 2, strict=True)))
+def test_a_killed_command_resumes_to_the_same_results(job, tmp_path, stage, sent):
+    assert kill(job, tmp_path / "run", stage, random.Random(stage).uniform(0.6, 0.8), sent) == stage
+
+
+@pytest.mark.slow
+def test_commands_killed_all_through_each_stage_resume_to_the_same_results(job, tmp_path):
+    rng, kills = random.Random(0), Counter()
+    for stage, ninth in product(STAGES, range(9)):
+        sent = SIGNALS[ninth % 3]
+        kills[kill(job, tmp_path / str(kills.total()), stage, (ninth + rng.random()) / 9, sent), sent.name] += 1
+    print(kills)
+    assert all(kills[stage, sent.name] >= 2 for stage, sent in product(STAGES, SIGNALS))
+
+
+@pytest.mark.parametrize("stage", ["scoring", "writing the table", "writing the samples"])
+def test_running_out_of_memory_is_an_error_after_which_the_command_resumes(job, tmp_path, stage):
+    assert status(start(job.arguments(tmp_path), tmp_path / "log", [stage], job.lines[stage] // 2, MemoryError)) == 1
+    assert re.search("Error: .*memory", (tmp_path / "log").read_text(), re.IGNORECASE)
+    assert not list(tmp_path.glob(".*"))
+    if stage == "scoring":
+        (tmp_path / "samples.jsonl").unlink()  # of the metrics that did finish
+    assert_resumes(job, tmp_path)
+    assert "Summarizing" not in (tmp_path / "again").read_text()
 
 
 @pytest.mark.parametrize("largest_file", [2_000, 50_000, 260_000])
