@@ -1,18 +1,54 @@
 """How much a summary copies, and how long it is. Copying wins most factuality metrics, so read these beside them."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Hashable, Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, ClassVar
 
 from cofactbench import Context, Label, Metric, Sample, Score, Scores, Settings
-from cofactbench_metrics.stages.parse import split_tokens
+from cofactbench_metrics.stages.text import break_runs
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+_REMEMBERED_WORDS = 2**19
 
 
-def fragments(summary: Sequence[str], source: Sequence[str]) -> list[tuple[int, int]]:
+class _Tokenizer:
+    """spaCy's rules. Within a text it stops caching words at the first exception or line break, so it meets each new
+    word alone first, which makes it several times faster."""
+
+    def __init__(self) -> None:
+        from spacy.lang.en import English
+
+        self._split, self._met = English().tokenizer, set[str]()
+        self._split.max_cache_size = _REMEMBERED_WORDS
+
+    def __call__(self, text: str) -> "Doc":
+        for word in set(text.split()) - self._met if len(self._met) < _REMEMBERED_WORDS else ():
+            self._met.add(word)
+            self._split(word)
+        doc: Doc = self._split(text)
+        return doc
+
+
+_tokenizer = cache(_Tokenizer)
+
+
+@lru_cache(maxsize=64)
+def _tokens(text: str) -> tuple["Doc", list[int], list[int]]:
+    """The text's tokens; and of those that are no white space, the places and the hashes of their lower case."""
+    doc = _tokenizer()(break_runs(text))
+    lower, space = doc.to_array(["LOWER", "IS_SPACE"]).T
+    [places] = (space == 0).nonzero()
+    return doc, places.tolist(), lower[places].tolist()
+
+
+def fragments(summary: Sequence[Hashable], source: Sequence[Hashable]) -> list[tuple[int, int]]:
     """The start and length in the summary of each of Grusky et al.'s greedy extractive fragments."""
-    places = defaultdict(list)
+    places: dict[Hashable, list[int]] = {token: [] for token in summary}
     for place, token in enumerate(source):
-        places[token].append(place)
+        if token in places:
+            places[token].append(place)
     found = []
     start = 0
     while start < len(summary):
@@ -44,9 +80,9 @@ class _Fragments(Metric[Settings]):
         return [self._score(sample) for sample in samples]
 
     def _score(self, sample: Sample) -> Score:
-        tokens = split_tokens(sample.summary)
-        found = fragments([token.lower_ for token in tokens], [token.lower_ for token in split_tokens(sample.document)])
-        texts = [tokens[start].doc[tokens[start].i : tokens[start + length - 1].i + 1].text for start, length in found]
+        doc, places, tokens = _tokens(sample.summary)
+        found = fragments(tokens, _tokens(sample.document)[2])
+        texts = [doc[places[start] : places[start + length - 1] + 1].text for start, length in found]
         return Score(sum(length**self.power for _, length in found) / max(len(tokens), 1), {"fragments": texts})
 
 

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cofactbench_metrics.extractiveness import Coverage, Density, Length, fragments
+from cofactbench_metrics.stages.parse import split_tokens
 from metric_kit import ARTICLE, build, scores, values
 
 
@@ -27,6 +28,35 @@ def published_fragments(summary, source):
 @given(st.text("abc", max_size=12), st.text("abd", max_size=30))
 def test_fragments_equal_the_published_procedure(summary, source):
     assert fragments(summary, source) == published_fragments(summary, source)
+
+
+PIECES = [
+    "Don't",
+    "U.S.",
+    "(can't)",
+    "rain,",
+    "Rain",
+    "3km",
+    ":",
+    ")",
+    "'",
+    "s",
+    "a-b",
+    "£5",
+    " ",
+    " ",
+    "  ",
+    "\n",
+    ".",
+]
+
+
+@settings(derandomize=True, deadline=None)
+@given(*[st.lists(st.sampled_from(PIECES), min_size=1, max_size=20).map("".join)] * 2)
+def test_the_tokens_are_plain_spacys(summary, source):
+    own, theirs = ([token.lower_ for token in split_tokens(text)] for text in (summary, source))
+    squares = sum(length**2 for _, length in published_fragments(own, theirs))
+    assert values(build(Density), None, (source, summary)) == [squares / max(len(own), 1)]
 
 
 def test_worked_density():
