@@ -16,7 +16,8 @@ from cofactbench.options import flag, parse_options
 from cofactbench.runner.scoring import metric_class, metric_name
 from cofactbench.sides import COPYING, Side, from_files, from_runs, is_file, routed
 
-Items: TypeAlias = dict[tuple[str, str], dict[str, Any]]
+Key: TypeAlias = tuple[str, str]
+Items: TypeAlias = dict[Key, dict[str, Any]]
 
 _RESCORING = ("models", "settings", "dtype")
 _NO_DATASET = "own"
@@ -79,7 +80,7 @@ def compare(
         raise CofactError("The export has no {} scores for {}.".format(*absent[0]))
     pair = _Pair(sides[0], sides[1], entries, metrics)
     table = pair.table([metric_name(name) for name in options.avg] or sides[0].run.record["avg"])
-    return Comparison(table, pair.largest(by, examples), pair.left_out, pair.different("document"))
+    return Comparison(table, pair.largest(by, examples), pair.left_out, pair.different["document"])
 
 
 def _shared(stored: Sequence[Side], with_file: bool) -> list[str]:
@@ -133,36 +134,44 @@ class _Pair:
         return sides
 
     @cached_property
-    def items(self) -> list[Items]:
+    def hashes(self) -> list[dict[Key, str]]:
+        """Of each example's document and references."""
+        return [
+            {
+                (row["dataset"], id): key
+                for row in side.rows
+                for id, key in zip(row["ids"], row["examples"], strict=True)
+            }
+            for side in self.sides.values()
+        ]
+
+    def items(self, keys: Sequence[Key]) -> list[Items]:
         """Of several seeds, the first."""
-        found = (reversed(list(side.run.items(documents=True))) for side in self.sides.values())
+        found = (reversed(list(side.run.items_of(keys))) for side in self.sides.values())
         return [{(item["dataset"], item["id"]): item for item in items} for items in found]
 
     @cached_property
-    def shared(self) -> set[tuple[str, str]]:
-        if not (shared := self.items[0].keys() & self.items[1].keys()):
-            where = (f"{name} has {':'.join(min(items))}" for name, items in zip(self.sides, self.items, strict=True))
+    def shared(self) -> set[Key]:
+        if not (shared := self.hashes[0].keys() & self.hashes[1].keys()):
+            where = (f"{name} has {':'.join(min(keys))}" for name, keys in zip(self.sides, self.hashes, strict=True))
             raise CofactError(f"The two have no dataset and id in common: {' and '.join(where)}, among others.")
         return shared
 
     @property
     def left_out(self) -> int:
-        return len(self.items[0].keys() ^ self.items[1].keys())
+        return len(self.hashes[0].keys() ^ self.hashes[1].keys())
 
-    def different(self, field: str) -> int:
-        """How many shared ids have another document or reference, letter case and spacing aside."""
-        pairs = ([items[key][field] or "" for items in self.items] for key in self.shared)
-        if any(side.run.text != "articles" for side in self.sides.values()):  # an export has their hashes
-            hashes = [
-                {
-                    (row["dataset"], id): key
-                    for row in side.rows
-                    for id, key in zip(row["ids"], row["examples"], strict=True)
-                }
-                for side in self.sides.values()
-            ]
-            return sum(hashes[0][key] != hashes[1][key] for key in self.shared) * (field == "document")
-        return sum(a != b and text_key(a) != text_key(b) for a, b in pairs)
+    @cached_property
+    def different(self) -> dict[str, int]:
+        """How many shared ids have another `document` and `reference`, letter case and spacing aside."""
+        keys = [key for key in self.shared if self.hashes[0][key] != self.hashes[1][key]]
+        if any(side.run.text != "articles" for side in self.sides.values()):  # an export has only their hashes
+            return {"document": len(keys), "reference": 0}
+        first, second = self.items(keys)
+        return {
+            field: sum(text_key(first[key][field] or "") != text_key(second[key][field] or "") for key in keys)
+            for field in ("document", "reference")
+        }
 
     @cached_property
     def metrics(self) -> list[reports.MetricInfo]:
@@ -188,8 +197,8 @@ class _Pair:
         (first, a), (second, b) = self.sides.items()
         replace(a, name=first).require_alike(second, {info.name: b.signatures[info.name] for info in self.metrics})
         notes = [f"Ids left out, since only one system has them: {self.left_out:,}."]
-        notes += [f"Ids compared although their documents differ: {self.different('document'):,}."]
-        if references := self.different("reference"):
+        notes += [f"Ids compared although their documents differ: {self.different['document']:,}."]
+        if references := self.different["reference"]:
             notes += [f"Ids compared although their references differ: {references:,}."]
         notes += dict.fromkeys([*a.notes, *b.notes])
         caption = " ".join(dict.fromkeys(side.run.caption() for side in self.sides.values()))
@@ -202,8 +211,10 @@ class _Pair:
             raise unknown("metric for --by", by, names)
         if count < 1 or any(side.run.text == "none" for side in self.sides.values()):
             return None
-        records = [item for items in self.items for item in items.values()]
         baseline, system = self.sides
+        largest = reports.largest_differences(self.scores, baseline, system, metric, count)
+        keys = list(zip(largest["dataset"], largest["id"], strict=True))
+        records = [item for items in self.items(keys) for item in items.values()]
         return reports.differences_table(
             self.scores, records, self.metrics, self.systems, baseline, system, metric, count
         )

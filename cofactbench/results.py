@@ -1,9 +1,9 @@
 """A finished run: its frames, its table, and its summaries with their evidence."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
@@ -30,6 +30,13 @@ def stored_record(folder: Path, number: int | None = None) -> tuple[dict[str, An
         if number not in keys:
             raise CofactError(f"{folder} has no run {number}. `cofactbench list runs` shows those that it has.")
         return store.get([keys[number]])[keys[number]], number
+
+
+def _cut(row: Mapping[str, Any], places: list[int]) -> dict[str, Any]:
+    """Every list in a row, or in one of its columns of scores, is empty or has an entry for each example."""
+    cut = {key: [value[p] for p in places] for key, value in row.items() if value and isinstance(value, list)}
+    columns = {"scores": {name: _cut(c, places) for name, c in row["scores"].items()}} if "scores" in row else {}
+    return {**row, **cut, **columns}
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,9 +108,35 @@ class Results:
     def items(self, documents: bool = False) -> Iterator[dict[str, Any]]:
         """Each system's examples in the input's order, with the summary, scores, flags and evidence."""
         with closing(Store.existing(self.store)) as store:
+            articles = lru_cache(1)(store.get) if documents else None  # the next system may have the same
             for row in self.record["rows"]:
                 for start in range(0, len(row["ids"]), _READ_AT_ONCE):
-                    yield from self._items(store, row, range(len(row["ids"]))[start : start + _READ_AT_ONCE], documents)
+                    yield from self._items(store, row, range(len(row["ids"]))[start : start + _READ_AT_ONCE], articles)
+
+    def outlines(self) -> Iterator[dict[str, Any]]:
+        """The items with nothing but their scores, which takes no reading from the store."""
+        for row in self.record["rows"]:
+            for id, *values in zip(row["ids"], *(column["values"] for column in row["scores"].values()), strict=True):
+                scores = dict(zip(row["scores"], values, strict=True))
+                yield {"id": id, "system": row["system"], "dataset": row["dataset"], "scores": scores}
+
+    def items_of(self, examples: Iterable[tuple[str, str]]) -> Iterator[dict[str, Any]]:
+        """The items of these datasets and ids alone, with their documents."""
+        wanted, rows = set(examples), []
+        for row, places in zip(self.record["rows"], self._places, strict=True):
+            rows.append(
+                _cut(row, sorted(places[id] for dataset, id in wanted if dataset == row["dataset"] and id in places))
+            )
+        return replace(self, record={**self.record, "rows": rows}).items(documents=True)
+
+    def texts(self) -> Iterator[dict[str, Any]]:
+        """The items with their documents, and without scores or evidence."""
+        rows = [row | {"scores": {}} for row in self.record["rows"]]
+        return replace(self, record={**self.record, "rows": rows}).items(documents=True)
+
+    @cached_property
+    def _places(self) -> list[dict[str, int]]:
+        return [{id: place for place, id in enumerate(row["ids"])} for row in self.record["rows"]]
 
     def _frame(self, gaps: bool) -> pd.DataFrame:
         several_seeds = len({row["seed"] for row in self.record["rows"]} - {None}) > 1
@@ -122,16 +155,18 @@ class Results:
                 )
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=_COLUMNS)
 
-    def _items(self, store: Store, row: Mapping[str, Any], places: range, documents: bool) -> Iterator[dict[str, Any]]:
+    def _items(
+        self, store: Store, row: Mapping[str, Any], places: range, articles: Callable[..., dict[str, Any]] | None
+    ) -> Iterator[dict[str, Any]]:
         prefixes = {m["info"]["name"]: m["key"] for m in self.record["metrics"] if m["info"]["name"] in row["scores"]}
         keys = [prefix + row["samples"][place] for prefix in prefixes.values() for place in places]
-        keys += [row[kind][place] for kind in ["summaries"] + ["examples"] * documents for place in places]
-        stored = store.get(keys)
+        stored = store.get([*keys, *(row["summaries"][place] for place in places)])
+        stored |= articles(tuple(row["examples"][place] for place in places)) if articles else {}
         for place in places:
             text, flags, details = stored[row["summaries"][place]]
             scores = {name: stored[prefix + row["samples"][place]] for name, prefix in prefixes.items()}
             item = {"id": row["ids"][place], "system": row["system"], "dataset": row["dataset"], "seed": row["seed"]}
-            if documents:
+            if articles:
                 document, references = stored[row["examples"][place]]
                 item |= {"document": document, "reference": next(iter(references), None)}
             yield item | {

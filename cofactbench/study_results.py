@@ -120,8 +120,8 @@ class StudyResults:
     def html(self) -> str:
         """One page that needs no network: the tables, the figures, and the examples of the first table."""
         run = self.first
-        records = run.items(documents=True) if run.text != "none" else ()
-        return reports.html_report(self.parts, records, run.metrics, run.systems, self.title)
+        records = run.outlines() if run.text != "none" else ()
+        return reports.html_report(self.parts, records, run.metrics, run.systems, self.title, texts=run.items_of)
 
     def write(self, folder: str | PathLike[str]) -> Path:
         """Write every table and figure in every format, the report and the document. Returns the document.

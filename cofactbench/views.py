@@ -62,7 +62,9 @@ class View(Settings):
             if run.text != "articles":
                 return absent(caption, "It quotes an article, and this export holds none.")
             names = self.baseline, self.focus, self.marks
-            return reports.case_study(run.items(documents=True), run.metrics, run.systems, *names, caption, id=self.id)
+            return reports.case_study(
+                run.outlines(), run.metrics, run.systems, *names, caption, id=self.id, texts=run.items_of
+            )
         if self.kind == "sweep":
             avg = run.record["avg"]
             return reports.sweep_figure(run.cells, run.metrics, self.sweeps, avg, caption, systems=run.systems)

@@ -6,6 +6,7 @@ from typing import Any
 from cofactbench_reports.errors import ReportError
 from cofactbench_reports.highlights import Text, highlights
 from cofactbench_reports.info import STAND_IN, MetricInfo, Metrics, SystemInfo, Systems
+from cofactbench_reports.report import Texts, by_example
 from cofactbench_reports.results import dataset_title
 from cofactbench_reports.series import NOTHING_TO_CHECK, require
 from cofactbench_reports.table import Cell, Column, Row, Span, Table, listing, number, sentences
@@ -24,15 +25,15 @@ def case_study(
     caption: str = "",
     *,
     id: str | None = None,
+    texts: Texts | None = None,
 ) -> Table:
     """The example `id`, or the one where `system` gains most on `baseline` in `metric`, which the caption then says.
 
-    `records` are as for `html_report`. The marks come from that metric's evidence; a long article is cut around it.
+    `records` and `texts` are as for `html_report`. The marks come from that metric's evidence; a long article is cut
+    around it.
     """
     info, named = Metrics(metrics)[metric], Systems(systems)
-    examples: dict[tuple[str, str], dict[str, Mapping[str, Any]]] = {}
-    for record in records:
-        examples.setdefault((record["dataset"], str(record["id"])), {}).setdefault(record["system"], record)
+    examples = by_example(records)
     for name in (baseline, system):
         require("system", name, (found for example in examples.values() for found in example))
     gains = {key: gain for key, e in examples.items() if (gain := _gain(e, baseline, system, info)) is not None}
@@ -40,6 +41,7 @@ def case_study(
         which = "No example" if id is None else f"No example with the id {id!r}"
         raise ReportError(f"{which} has {metric} scores for both {baseline} and {system}.")
     chosen = max(sorted(candidates), key=gains.__getitem__)
+    examples = by_example(texts([chosen])) if texts else examples
     first = examples[chosen][baseline]
     document, sources, rows = Text(first["document"]), [], []
     writers: dict[str, str] = {}

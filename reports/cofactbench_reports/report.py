@@ -7,7 +7,7 @@ which it unpacks only the one on show.
 import base64
 import json
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any, TypeAlias
 
@@ -22,8 +22,11 @@ from cofactbench_reports.table import Table
 
 Record: TypeAlias = Mapping[str, Any]
 Example: TypeAlias = dict[str, Record]
+Texts: TypeAlias = Callable[[list[tuple[str, str]]], Iterable[Record]]
+"""Gives the whole records of some datasets and ids."""
 
 _CHUNK = 16  # examples
+_READ_AT_ONCE = 16 * _CHUNK
 
 
 def html_report(
@@ -34,17 +37,19 @@ def html_report(
     title: str = "Results",
     *,
     text_megabytes: float = 100,
+    texts: Texts | None = None,
 ) -> str:
     """The page, to be saved as UTF-8.
 
     A record has `dataset, id, system, document, summary, scores` and may have `reference, evidence, details`. Every
     example's scores are included; texts are until they fill `text_megabytes`, and the page says how many that was.
+    With `texts`, `records` need only `dataset, id, system, scores`, and the rest is asked for as the page fills.
     """
     infos, named = Metrics(metrics), Systems(systems)
-    examples = _examples(records)
+    examples = by_example(records)
     system_names = list(dict.fromkeys(system for example in examples.values() for system in example))
     metric_names = list(dict.fromkeys(m for e in examples.values() for record in e.values() for m in record["scores"]))
-    chunks, marked = _chunks(list(examples.values()), system_names, text_megabytes * 1e6)
+    chunks, marked = _chunks(_in_chunks(examples, texts), system_names, text_megabytes * 1e6)
     index = {
         "examples": list(examples),
         "systems": [named[name].heading + "†" * (named[name].label == STAND_IN) for name in system_names],
@@ -66,7 +71,7 @@ def html_report(
     )
 
 
-def _examples(records: Iterable[Record]) -> dict[tuple[str, str], Example]:
+def by_example(records: Iterable[Record]) -> dict[tuple[str, str], Example]:
     """Datasets take turns, so that each has its share of a limited space. Of several seeds, the first is shown."""
     datasets: dict[str, dict[tuple[str, str], Example]] = {}
     for record in records:
@@ -84,12 +89,20 @@ def _score_array(examples: Sequence[Example], systems: Sequence[str], metrics: S
     return array
 
 
-def _chunks(examples: Sequence[Example], systems: Sequence[str], room: float) -> tuple[list[str], set[str]]:
+def _in_chunks(examples: Mapping[tuple[str, str], Example], texts: Texts | None) -> Iterator[list[Example]]:
+    keys = list(examples)
+    for start in range(0, len(keys), _READ_AT_ONCE):
+        batch = keys[start : start + _READ_AT_ONCE]
+        whole = by_example(texts(batch)) if texts else examples
+        yield from ([whole[key] for key in batch[first : first + _CHUNK]] for first in range(0, len(batch), _CHUNK))
+
+
+def _chunks(groups: Iterable[Sequence[Example]], systems: Sequence[str], room: float) -> tuple[list[str], set[str]]:
     """The packed texts, and the metrics whose evidence marks any of them."""
     chunks: list[str] = []
     marked: set[str] = set()
-    for start in range(0, len(examples), _CHUNK):
-        shown = [_shown(example, systems) for example in examples[start : start + _CHUNK]]
+    for examples in groups:
+        shown = [_shown(example, systems) for example in examples]
         chunk = _base64(zlib.compress(_json(shown).encode(), level=4))
         if (room := room - len(chunk)) < 0:
             break
