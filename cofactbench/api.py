@@ -29,7 +29,7 @@ File: TypeAlias = str | PathLike[str]
 def planned_run(system: Names, flags: Mapping[str, Any]) -> Iterator[Plan]:
     options = parse_options(**flags)
     with opened(options) as context:
-        yield plan_run(context, options, corpora(options), split_names(system))
+        yield plan_run(context, options, corpora(options, context.store), split_names(system))
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def train(system: Names, output: File | None = None, **flags: Any) -> pd.DataFra
     """Train the systems' parts, and copy them to `output` for `run(trained=...)`. Returns what training reports."""
     options = parse_options(**flags)
     with opened(options) as context:
-        planner = Planner(context, options, corpora(options), split_names(system), metrics=())
+        planner = Planner(context, options, corpora(options, context.store), split_names(system), metrics=())
         rows = [planner.row(name, corpus) for corpus in planner.corpora for name in planner.systems]
         parts = [(row, placed) for row in rows for placed in row.parts]
         if not parts:

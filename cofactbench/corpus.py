@@ -1,16 +1,20 @@
 """A run's data: one dataset, where it comes from, and the examples to evaluate and train on."""
 
 import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from cofactbench import registry
-from cofactbench.data import Dataset, has_split, load_split, subset, without_overlap
+from cofactbench.data import Dataset, has_split, load_split, split_files, subset, without_overlap
 from cofactbench.errors import CofactError
 from cofactbench.options import Options
 from cofactbench.records import Example
-from cofactbench.store import digest
+from cofactbench.store import Store, digest
+
+T = TypeVar("T")
 
 _HELD_OUT = 96
 
@@ -23,10 +27,16 @@ class Corpus:
     options: Options
     path: str | None = None
     """What `--data` puts in place of the dataset's own source."""
+    store: Store | None = None
+    """Remembers the training set's key and size, so that a run which trains nothing need not read it."""
     _splits: dict[str, list[Example]] = field(default_factory=dict)
+    _stamps: dict[str, str] = field(default_factory=dict)
+    """The state of each split's files when they were first read or relied on."""
 
     def split(self, name: str) -> list[Example]:
         if name not in self._splits:
+            if self._source and self._stamps.setdefault(name, stamp := self._stamp(name)) != stamp:
+                raise CofactError(f"The {name!r} split of {self.dataset.name} changed just now. Run the command again.")
             examples = list(self.dataset.load(name))
             if not examples or not all(isinstance(example, Example) for example in examples):
                 raise CofactError(
@@ -37,9 +47,12 @@ class Corpus:
             self._splits[name] = examples
         return self._splits[name]
 
+    def size(self, name: str) -> int:
+        return self._remembered("size", [name], lambda: len(self.split(name)))
+
     def has(self, name: str) -> bool:
-        if self.path:
-            return has_split(self.path, name)
+        if self._source:
+            return has_split(self._source, name)
         try:
             self.split(name)
         except (CofactError, LookupError):
@@ -65,9 +78,49 @@ class Corpus:
         """How many of the examples are training articles, which only `--split train` allows."""
         return without_overlap(self.examples, self.train)[1] if self.options.split.lower().startswith("train") else 0
 
-    @cached_property
+    @property
     def train_key(self) -> str:
-        return digest([digest(example.document, example.reference) for example in self.train])
+        return self._train_identity[0]
+
+    @property
+    def train_size(self) -> int:
+        return self._train_identity[1]
+
+    @cached_property
+    def _train_identity(self) -> tuple[str, int]:
+        def find() -> tuple[str, int]:
+            return digest([digest(example.document, example.reference) for example in self.train]), len(self.train)
+
+        splits = ["train", "validation", "test", *self._other_split]
+        key, size = self._remembered(("training", self.options.train_limit), splits, find)
+        return key, size
+
+    @property
+    def _other_split(self) -> list[str]:
+        """The split to evaluate on, unless it is one of the usual three."""
+        return [] if self.options.split.lower() in ("train", "training", "validation", "test") else [self.options.split]
+
+    @property
+    def _source(self) -> str | None:
+        return self.path or self.dataset.source
+
+    def _stamp(self, name: str) -> str:
+        return _stamp(split_files(self._source or "", name))
+
+    def _remembered(self, what: object, splits: Sequence[str], find: Callable[[], T]) -> T:
+        """`find()`, as JSON. It is called again only when the splits' files, or the code that reads them, change."""
+        if self.store is None or not self._source:
+            return find()
+        self._stamps.update({name: self._stamp(name) for name in splits if name not in self._stamps})
+        if not self._stamps[splits[0]]:  # `datasets` may be set to hold its data in memory
+            return find()
+        code = _stamp([Path(__file__), *sorted(Path(__file__).with_name("data").glob("*.py"))])
+        stamps = [(name, self._stamps[name]) for name in splits]
+        key = digest("corpus", what, stamps, code, self.options.encoding, self.options.column)
+        if self.store.missing([key]):
+            self.store.put({key: find()})
+        found: T = self.store.get([key])[key]
+        return found
 
     @cached_property
     def _training(self) -> tuple[list[Example], list[Example]]:
@@ -76,8 +129,7 @@ class Corpus:
         if not train:
             raise CofactError(f"Training needs references, and the train split of {self.dataset.name} has none.")
         others = [example for name in ("validation", "test") if self.has(name) for example in self.split(name)]
-        if self.options.split.lower() not in ("train", "training", "validation", "test"):
-            others += self.split(self.options.split)
+        others += [example for name in self._other_split for example in self.split(name)]
         train, leaked = without_overlap(train, others)
         if leaked:
             logger.warning("%d training articles are also in the validation or test split, and are left out.", leaked)
@@ -97,20 +149,26 @@ class Corpus:
         return usable
 
 
-def corpora(options: Options) -> list[Corpus]:
+def _stamp(files: Sequence[Path]) -> str:
+    """Any write changes a file's ctime, even one that keeps its size and puts its mtime back."""
+    states = ((str(file.resolve()), file.stat()) for file in files if file.exists())
+    return digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in states]) if files else ""
+
+
+def corpora(options: Options, store: Store | None = None) -> list[Corpus]:
     """What `--dataset` and `--data` name. No data is read yet."""
     if options.data is None:
-        return [Corpus(registry.find("dataset", name), options) for name in options.dataset or ["sample"]]
+        return [Corpus(registry.find("dataset", name), options, store=store) for name in options.dataset or ["sample"]]
     if not options.dataset:
         name = Path(options.data).expanduser().resolve().stem or "data"
         # A folder that happens to be called xsum is still the user's own corpus, with the general settings.
         name = f"{name} (own)" if name.lower() in registry.names("dataset") else name
         own = Dataset(name, name, partial(load_split, options.data, options=options.reading))
-        return [Corpus(own, options, options.data)]
+        return [Corpus(own, options, options.data, store)]
     found = []
     for dataset in (registry.find("dataset", name) for name in options.dataset):
         folder = Path(options.data).expanduser() / dataset.name
         path = str(folder) if len(options.dataset) > 1 or folder.is_dir() else options.data
         local = replace(dataset, load=partial(load_split, path, options=options.reading), note="")
-        found.append(Corpus(local, options, path))
+        found.append(Corpus(local, options, path, store))
     return found

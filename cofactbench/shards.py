@@ -26,6 +26,23 @@ class _Run(NamedTuple):
     record: dict[str, Any]
 
 
+class ShardStore(Store):
+    """A job's own store. It copies what it lacks from the store that it lies in, to which it never writes."""
+
+    def __init__(self, parent: Path, shard: tuple[int, int]) -> None:
+        super().__init__(parent / "shard-{}-of-{}".format(*shard), parent)
+
+    def missing(self, keys: Sequence[str]) -> set[str]:
+        missing = super().missing(keys)
+        if not missing or not Store.lies_in(self.folder.parent):
+            return missing
+        with closing(Store(self.folder.parent)) as parent:
+            found = parent.get_bytes(list(missing))
+        if found:
+            self.put_bytes(found)
+        return missing - found.keys()
+
+
 def merge(*stores: str | PathLike[str], store: str | PathLike[str] = "cofactbench-store") -> list[int]:
     """Copy `stores`, and the shards in them or in `store`, into `store`. Returns the numbers of the runs it gains.
 

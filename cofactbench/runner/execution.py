@@ -21,7 +21,7 @@ from cofactbench.store import Store, digest
 from cofactbench.team import team
 from cofactbench_reports import MetricInfo, SystemInfo
 
-_READ_AT_ONCE = 4096
+_AT_ONCE = 4096
 _LIBRARIES = ("cofactbench", "torch", "transformers", "spacy", "rouge-score", "datasets", "evaluate", "numpy", "scipy")
 
 logger = logging.getLogger(__name__)
@@ -142,17 +142,19 @@ def _summarize(row: Row, plan: Plan) -> _Done:
 def _keep(store: Store, kind: str, values: list[Any]) -> list[str]:
     """Store values under their own hash."""
     keys = [digest(kind, value) for value in values]
-    if missing := store.missing(keys):
-        store.put({key: value for key, value in zip(keys, values, strict=True) if key in missing})
+    missing = store.missing(keys)
+    new = [(key, value) for key, value in zip(keys, values, strict=True) if key in missing]
+    for start in range(0, len(new), _AT_ONCE):
+        store.put(dict(new[start : start + _AT_ONCE]))
     return keys
 
 
 def _column(done: _Done, metric_key: str, store: Store) -> dict[str, list[Any]]:
     """A row's values and flags, without the evidence, so that a table never has to read that."""
     keys, values, flags = [metric_key + key for key in done.record["samples"]], [], []
-    for start in range(0, len(keys), _READ_AT_ONCE):
-        stored = store.get(keys[start : start + _READ_AT_ONCE])
-        for place, key in enumerate(keys[start : start + _READ_AT_ONCE], start):
+    for start in range(0, len(keys), _AT_ONCE):
+        stored = store.get(keys[start : start + _AT_ONCE])
+        for place, key in enumerate(keys[start : start + _AT_ONCE], start):
             values.append(stored[key][0])
             flags.append(",".join((*done.flags[place], *stored[key][2])))
     return {"values": values, "flags": flags}

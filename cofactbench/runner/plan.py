@@ -20,6 +20,7 @@ from cofactbench.overrides import route, setting_fields
 from cofactbench.runner.identity import model_flag
 from cofactbench.runner.rows import Row, SystemRow, given_rows, system_row
 from cofactbench.runner.scoring import build_metric, metric_class, metric_name
+from cofactbench.shards import ShardStore
 from cofactbench.store import Store
 from cofactbench.systems import System
 from cofactbench.task import Task
@@ -37,8 +38,7 @@ def opened(options: Options) -> Iterator[Context]:
     for file in options.plugin:
         registry.load_plugin(file)
     folder = options.store.expanduser()
-    own = folder / "shard-{}-of-{}".format(*options.shard) if options.shard else folder
-    with closing(Store(own, folder)) as store:
+    with closing(ShardStore(folder, options.shard) if options.shard else Store(folder)) as store:
         context = Context(store, options.device, options.dtype, options.batch_size)
         if options.device not in ("auto", "cpu"):
             _ = context.device  # a missing GPU is an error now
@@ -92,11 +92,14 @@ class Plan:
         for row in self.system_rows:
             for placed in row.parts if row.system.task.corpus.options.trained else ():
                 placed.check(row.changed)
-            _ = row.identity  # reads the training split, where there are parts to train
+            _ = row.identity  # reads the training split, where there are parts and the store does not know it
 
     def prepare(self) -> None:
         """Check the plan, and fetch all that it needs."""
         self.check()
+        for row in self.system_rows:
+            if not all(placed.ready for placed in row.parts):
+                _ = row.system.task.train  # now, since its files may change during hours of other work
         for name, flag in self.checkpoints().items():
             hub.fetch(name, flag)
         if self.needs_parser:

@@ -43,7 +43,7 @@ def _training(plan: Plan, seen: set[str]) -> Iterator[tuple[str, str, str, str]]
     for row in plan.system_rows:
         for placed in row.parts:
             if _new([placed.key], seen):
-                state = ("yes", "") if placed.ready else ("no", f"on {len(row.system.task.train):,} examples")
+                state = ("yes", "") if placed.ready else ("no", f"on {row.system.task.corpus.train_size:,} examples")
                 yield "train", f"{placed.part.name} for {row.name} on {row.dataset}", *state
 
 

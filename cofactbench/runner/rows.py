@@ -66,7 +66,7 @@ class SystemRow:
         if any(placed.given for placed in self.parts):
             trained = {"trained": digest(parts)[:7]}
         elif parts:
-            trained |= {"training_examples": len(system.task.train), "seed": system.task.seed}
+            trained |= {"training_examples": system.task.corpus.train_size, "seed": system.task.seed}
             trained["trained"] = digest(parts)[:7]
         return key, signature(system.name, {"v": system.version} | shown | values | shown | trained)
 

@@ -209,7 +209,7 @@ class StudyPlanner:
         """Tables with the same data read it once."""
         options = options.model_copy(update={"metrics": (), "limit": None})
         if (key := repr(options)) not in self._corpora:
-            self._corpora[key] = corpora(options)
+            self._corpora[key] = corpora(options, self.context.store)
         whole, options = self._corpora[key], options.model_copy(update={"limit": limit})
         return self._corpora.setdefault(repr(options), [replace(corpus, options=options) for corpus in whole])
 

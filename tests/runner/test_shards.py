@@ -67,3 +67,14 @@ def test_an_earlier_full_set_does_not_hide_a_missing_shard(flags):
     cofactbench.run("backbone", **flags, settings=QUICK | {"num_beams": 3}, shard="2/2")
     assert merge(store=flags["store"]) == [2]
     assert cofactbench.table(store=flags["store"]).record["rows"][0]["settings"]["num_beams"] == 3
+
+
+def test_a_shard_takes_what_the_store_around_it_has_and_is_whole_without_it(flags, work, tmp_path):
+    whole = cofactbench.run("backbone", **flags, settings=QUICK)
+    before = (flags["store"] / "store.sqlite").read_bytes()
+    work.clear()
+    for shard in ("1/2", "2/2"):
+        cofactbench.run("backbone", **flags, settings=QUICK, shard=shard)
+    assert work == {} and (flags["store"] / "store.sqlite").read_bytes() == before
+    merge(*flags["store"].glob("shard-*"), store=tmp_path / "other")
+    assert cofactbench.table(store=tmp_path / "other").samples.equals(whole.samples)
