@@ -2,15 +2,16 @@
 
 import gzip
 import json
+import math
 import re
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from cofactbench.data import write_atomic
 from cofactbench.data.limits import MAX_WHOLE
@@ -66,7 +67,9 @@ def read_export(file: str | PathLike[str]) -> StudyResults:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise CofactError(f"{file} is not an export. `cofactbench export` writes one.")
     if (version := content.get("format_version")) != FORMAT_VERSION:
-        raise CofactError(f"{file} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade cofactbench.")
+        raise CofactError(
+            f"{file} has format {version!r}, and this release reads {FORMAT_VERSION}. Upgrade cofactbench."
+        )
     try:
         found = _Export.model_validate(content)
     except ValidationError as error:
@@ -106,9 +109,15 @@ def _json(path: Path) -> Any:
             text = stream.read(MAX_WHOLE + 1)
         if len(text) > MAX_WHOLE:
             raise CofactError(f"{path} is over the limit of {MAX_WHOLE:,} characters.")
-        return json.loads(text)
+        return json.loads(text, parse_float=_finite, parse_constant=_finite)
     except (OSError, EOFError, ValueError, RecursionError, zlib.error) as error:
         raise CofactError(f"Cannot read {path} as an export: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:40]} is no finite number")
+    return number
 
 
 @dataclass(frozen=True, repr=False)
@@ -137,12 +146,15 @@ class _Exported(Results):
                 }
 
 
+_Number: TypeAlias = Annotated[float, Field(ge=-1e150, le=1e150)]  # statistics square it
+
+
 class _Shape(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
 class _Column(_Shape):
-    values: list[float | None]
+    values: list[_Number | None]
     flags: list[str]
     evidence: list[Any] = []
 

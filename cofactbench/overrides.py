@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from cofactbench.data.limits import TOO_DEEP
 from cofactbench.errors import CofactError, unknown
 from cofactbench.settings import Settings
 
@@ -83,6 +84,8 @@ def build_settings(owner: str, settings_type: type[S], values: Mapping[str, Any]
         place[last] = None if optional and str(value).lower() in ("none", "null") else value
     try:
         return settings_type.model_validate(nested)
+    except RecursionError:  # a setting may parse its text as JSON
+        raise CofactError(f"The settings of {owner} are not valid: {TOO_DEEP}.") from None
     except ValidationError as error:
         first = error.errors()[0]
         path = [str(part) for part in first["loc"]]

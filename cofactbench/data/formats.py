@@ -110,7 +110,9 @@ def _arrow_batches(path: Path) -> Iterator[Any]:
     if path.is_dir():
         from datasets import load_from_disk
 
-        yield from dataset_batches(load_from_disk(str(path.resolve())))
+        dataset = load_from_disk(str(path.resolve()))
+        dataset.data.validate(full=True)  # Arrow trusts a file's offsets, and a wrong one would crash the process
+        yield from dataset_batches(dataset)
     else:
         from pyarrow.parquet import ParquetFile
 

@@ -145,6 +145,8 @@ def _toml(text: str, name: str) -> dict[str, Any]:
     for _ in range(MAX_DEPTH):
         if any(isinstance(item, str) and "\0" in item for item in level):
             raise _error(name, (), "A text holds the character U+0000.")
+        if any(isinstance(item, int) and item.bit_length() > 64 for item in level):
+            raise _error(name, (), "A whole number has more than 64 bits, which is the limit.")
         nested = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
         level = [each for items in nested for each in items]
     if level:

@@ -5,7 +5,7 @@ import json
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -90,13 +90,25 @@ def pair_key(own: Mapping[str, Any], base: Mapping[str, Any]) -> str:
 def read_key(path: str | Path) -> pd.DataFrame:
     """The key that `Pack.write` wrote, from its file or its folder."""
     with _key_file(path) as content:
-        return pd.DataFrame(content["items"])[list(_KEY)]
+        items = [item | {"id": str(item["id"])} for item in content["items"]]  # Python callers may number them
+        key = pd.DataFrame([[_text(item[name]) for name in _KEY] for item in items], columns=_KEY)
+        if sides := set(key["side"]) - {"A", "B"}:
+            raise ValueError(f"a side is A or B, and not {sides.pop()!r}")
+        return key
 
 
 def read_systems(path: str | Path) -> list[SystemInfo]:
     """The titles and labels of a pack's systems."""
     with _key_file(path) as content:
-        return [SystemInfo(**system) for system in content["systems"]]
+        systems = [SystemInfo(**system) for system in content["systems"]]
+        return [replace(system, name=_text(system.name), title=_text(system.title)) for system in systems]
+
+
+def _text(value: Any) -> str:
+    """Encoding refuses half a character, which no frame can hold."""
+    if not isinstance(value, str):
+        raise TypeError(f"it has a {type(value).__name__} where a text is due")
+    return value.encode().decode()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from cofactbench_reports.table import Cell, Table
 
 _BRACKETS = {None: "{}", "unsupported": "[[{}]]", "evidence": "{{{{{}}}}}"}
 _NARROWEST_PROSE = 20
+_WIDEST = 500  # a longer name juts out, or every line of the table would be padded to its length
 
 
 def to_text(table: Table, width: int = 100) -> str:
@@ -53,7 +54,8 @@ class _Grid:
         self.header = [Cell(column.title, marks=column.marks) for column in table.columns]
         grid = [self.header, *(row.cells for row in table.rows)]
         self.hang = {i: max(max(len(cells[i].marks), 2 * bool(cells[i].below)) for cells in grid) for i in columns}
-        self.widths = {i: max(cell_len(line) for cells in grid for line in self._cell(cells[i], i)) for i in columns}
+        longest = {i: max(cell_len(line) for cells in grid for line in self._cell(cells[i], i)) for i in columns}
+        self.widths = {i: min(length, max(limit, _WIDEST)) for i, length in longest.items()}
         prose = [i for i in columns if table.columns[i].kind == "prose"]
         self.gap = 2 if prose else max(1, min(3, (limit - sum(self.widths.values())) // max(len(columns) - 1, 1)))
         while (
