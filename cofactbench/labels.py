@@ -12,7 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from cofactbench.data import OUTPUT_FIELDS, ReadOptions, Record, read_records, text_key
-from cofactbench.data.examples import document_of, id_of, references_of
+from cofactbench.data.examples import document_of, id_of, name_key, references_of
 from cofactbench.data.outputs import summary_of
 from cofactbench.data.reader import DEFAULT_OPTIONS
 from cofactbench.errors import CofactError, unknown
@@ -69,9 +69,9 @@ def read_labels(path: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> lis
         if not any(name in record.values for record in records):
             raise CofactError(f"--column {name}={column} names no column of {path}.")
     ids = Counter(map(id_of, records))
-    rows = []
+    rows, spellings = [], dict[tuple[str, str], str]()
     for record in records:
-        row = _judged(record, options)
+        row = _judged(record, options, spellings)
         if row.pair_with and ids[row.pair_with] != 1:
             raise record.error(f"pair_with names the id {row.pair_with!r}, which {ids[row.pair_with]} rows have")
         if not row.sample.id or ids[row.sample.id] > 1:
@@ -120,20 +120,23 @@ def whole_documents(rows: Sequence[Judged], limit: int | None) -> list[Judged]:
     return [row for row in rows if row.article in kept]
 
 
-def _judged(record: Record, options: ReadOptions) -> Judged:
+def _judged(record: Record, options: ReadOptions, spellings: dict[tuple[str, str], str]) -> Judged:
     def text(name: str) -> str:
         return (record.text(name) or "").strip()
+
+    def as_first_spelled(name: str) -> str:
+        return spellings.setdefault((name, name_key(text(name))), text(name))
 
     label, score = _label(record, text("label")), _number(record, "the score", text("score"))
     if label is None and score is None:
         raise record.error("there is neither a label nor a score. Name the column with --column label=NAME")
     sample = Sample(id_of(record) or "", document_of(record) or "", summary_of(record, options), *references_of(record))
-    split = _split_name(text("split"))
-    return Judged(sample, label, score, text("system"), text("dataset"), split, text("pair_with"), _published(record))
+    system, dataset, split = as_first_spelled("system"), as_first_spelled("dataset"), _split_name(text("split"))
+    return Judged(sample, label, score, system, dataset, split, text("pair_with"), _published(record))
 
 
 def _split_name(text: str) -> str:
-    return "" if text.lower() in _ABSENT else _SPLITS.get(text.lower(), text.lower())
+    return "" if (name := name_key(text)) in _ABSENT else _SPLITS.get(name, name)
 
 
 def _label(record: Record, text: str) -> int | None:

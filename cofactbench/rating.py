@@ -141,7 +141,8 @@ def _files(paths: Sequence[str | PathLike[str]]) -> tuple[list[Path], list[Path]
         tables = [f for f in inside if split_name(f)[1] in SUFFIXES and not f.name.startswith((".", "~$"))]
         for file in tables if path.is_dir() else [path]:  # macOS and Excel leave files with such names
             found.setdefault(file.resolve(), file)
-    return [f for f in found.values() if f.name == KEY_FILE], [f for f in found.values() if f.name != KEY_FILE]
+    keys = [file for file in found.values() if file.name.lower() == KEY_FILE]
+    return keys, [file for file in found.values() if file not in keys]
 
 
 def _rows(file: Path, keys: Sequence[Path], options: ReadOptions) -> Iterator[tuple[str, dict[str, str | None]]]:

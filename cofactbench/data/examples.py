@@ -127,6 +127,11 @@ def tidy(text: str) -> str:
     return normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
 
 
+def name_key(name: str) -> str:
+    """The same for names that differ only as typing does: in letter case or width, spaces, or a final full stop."""
+    return " ".join(normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
 def _texts(record: Record, name: str, value: Any) -> Iterator[str]:
     for part in value if isinstance(value, list) else printed_list(value) or [value]:
         if isinstance(part, str):

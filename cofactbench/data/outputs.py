@@ -15,6 +15,7 @@ from cofactbench.data.examples import (
     check_chosen_fields,
     document_of,
     id_of,
+    name_key,
     printed_list,
     references_of,
     text_key,
@@ -58,16 +59,28 @@ def read_outputs(path: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> li
     check_chosen_fields(options)
     outputs = []
     rows: dict[tuple[str | None, str], int] = {}
+    spellings: dict[str, str] = {}
     for record in read_records(path, OUTPUT_FIELDS, options, required=["summary"], bare="summary"):
         if "system" in options.columns and "system" not in record.values:  # or its systems would be pooled
             raise record.error(f"--column system={options.columns['system']} names none of its columns")
-        name, system = id_of(record), (record.text("system") or "").strip() or None
+        name, system = id_of(record), _system_of(record, spellings)
         if name is not None:
             if (system, name) in rows:
                 raise record.error(f"the id {listing([name])} is repeated from row {rows[system, name]}")
             rows[system, name] = record.row
         outputs.append(Output(name, summary_of(record, options), document_of(record), *references_of(record), system))
     return outputs
+
+
+def _system_of(record: Record, spellings: dict[str, str]) -> str | None:
+    """Two spellings could be one system, which would be split, or two, which would be pooled."""
+    system = tidy(record.text("system") or "")
+    if (first := spellings.setdefault(name_key(system), system)) != system:
+        raise record.error(
+            f"the system {listing([system])} is {listing([first])} in an earlier row. "
+            "Spell one system alike throughout, and give two systems names that differ in more than that"
+        )
+    return system or None
 
 
 def summary_of(record: Record, options: ReadOptions) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from math import prod
+from string import digits
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, model_validator
@@ -33,6 +34,10 @@ def _not_a_truth_value(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("it must be a number, not true or false")
     return value
+
+
+def _digit(value: Any) -> Any:
+    return int(value) if value in tuple(digits) else value
 
 
 def _listed(value: Any) -> Any:
@@ -193,7 +198,7 @@ class Part(Setup):
     caption: str = ""
     like: str | None = None
     first_dataset: Annotated[bool | str, _Lower] = False
-    reported: Annotated[Literal[1, 4, 5, 6] | None, BeforeValidator(_not_a_truth_value)] = None
+    reported: Annotated[Literal[1, 4, 5, 6] | None, BeforeValidator(_digit), BeforeValidator(_not_a_truth_value)] = None
     criterion: Annotated[Literal["consistency", "informativeness"], _Lower] = "consistency"
     judges: Names = ()
     margin: NonNegativeFloat = 0.05
