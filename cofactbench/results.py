@@ -12,6 +12,7 @@ import pandas as pd
 
 import cofactbench_reports as reports
 from cofactbench.errors import CofactError
+from cofactbench.garbage import without_cycles
 from cofactbench.store import Store
 
 Text: TypeAlias = Literal["none", "summaries", "articles"]
@@ -86,6 +87,7 @@ class Results:
         return reports.summarize(self.scores, self.metrics, self.record["avg"], self.record["baseline"])
 
     @property
+    @without_cycles()
     def samples(self) -> pd.DataFrame:
         """One row per system and example: the summary, and a column per metric."""
         keys = ("dataset", "system", "id", "summary")

@@ -11,6 +11,7 @@ from typing import Any, Self
 import cofactbench_reports as reports
 from cofactbench.data.columns import simple
 from cofactbench.errors import unknown
+from cofactbench.garbage import without_cycles
 from cofactbench.options import split_names
 from cofactbench.results import Results, stored_record
 from cofactbench.study_folder import DOCUMENT, PDF, StudyFolder
@@ -117,6 +118,7 @@ class StudyResults:
         for name, run in self.runs.items():
             yield from (item | {"table": name} for item in run.items()) if len(self.runs) > 1 else run.items()
 
+    @without_cycles()
     def html(self) -> str:
         """One page that needs no network: the tables, the figures, and the examples of the first table."""
         run = self.first

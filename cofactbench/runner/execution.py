@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from cofactbench.errors import CofactError
+from cofactbench.garbage import without_cycles
 from cofactbench.metrics import Metric
 from cofactbench.records import Sample, Summary
 from cofactbench.registry import describe
@@ -149,6 +150,7 @@ def _keep(store: Store, kind: str, values: list[Any]) -> list[str]:
     return keys
 
 
+@without_cycles()
 def _column(done: _Done, metric_key: str, store: Store) -> dict[str, list[Any]]:
     """A row's values and flags, without the evidence, so that a table never has to read that."""
     keys, values, flags = [metric_key + key for key in done.record["samples"]], [], []
