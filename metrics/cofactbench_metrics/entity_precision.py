@@ -1,12 +1,13 @@
 """Entity precision: the share of the summary's entities that the source mentions."""
 
+from functools import lru_cache
 from statistics import fmean
 from typing import Literal
 
 from cofactbench import NOTHING_TO_CHECK, Context, Label, Metric, Sample, Score, Scores, Settings
 from cofactbench_metrics.stages.casing import READING, claims
 from cofactbench_metrics.stages.parse import Mention, entities, parse
-from cofactbench_metrics.stages.text import word_set, words
+from cofactbench_metrics.stages.text import words
 
 _NAMES = {"PERSON", "FAC", "GPE", "ORG", "NORP", "LOC", "EVENT"}
 _UNITS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
@@ -16,6 +17,13 @@ _DIGITS = {word: str(number) for number, word in enumerate(f"{_UNITS} eighteen n
 class EntitySettings(Settings):
     entities: Literal["names", "all"] = "all"
     """`names` has Nan et al.'s seven types. `all` adds titles, dates, amounts and other numbers."""
+
+
+@lru_cache(maxsize=16)
+def _source_words(source: str) -> frozenset[str]:
+    """With the digits of each number that is spelled out."""
+    known = frozenset(words(source))
+    return known | {digits for word, digits in _DIGITS.items() if word in known}
 
 
 def mentioned(entity: Mention, source: frozenset[str]) -> bool:
@@ -55,8 +63,6 @@ class EntityPrecision(Metric[EntitySettings]):
         counted = {entity.text: entity for entity in found if self.settings.entities == "all" or entity.kind in _NAMES}
         if not counted:
             return Score(0.0, {"entities": []}, (NOTHING_TO_CHECK,))
-        known = word_set(source)
-        known |= {digits for word, digits in _DIGITS.items() if word in known}
-        values = {text: float(mentioned(entity, known)) for text, entity in counted.items()}
+        values = {text: float(mentioned(entity, _source_words(source))) for text, entity in counted.items()}
         evidence = [{"summary_span": text, "type": counted[text].kind, "score": v} for text, v in values.items()]
         return Score(fmean(values.values()), {"entities": evidence})
