@@ -52,7 +52,7 @@ def rating_pack(
     wanted = {baseline, *(split_names(system) or names)}
     for name in wanted - set(names):
         raise unknown("system of this run", name, names)
-    records = (item for item in run.items(documents=True) if item["system"] in wanted)
+    records = (item for item in run.texts() if item["system"] in wanted)
     infos = [reports.SystemInfo(s.name, s.title, s.label) for s in run.systems if s.name in wanted]
     pack = reports.rating_pack(records, baseline, raters, examples, seed, infos)
     files = pack.write(Path(output).expanduser())
@@ -108,7 +108,7 @@ def ratings_of(ratings: pd.DataFrame, view: View, run: Results) -> tuple[Rating,
     ratings = ratings[ratings["dataset"].isin(["", *(row["dataset"] for row in rows)])]
     if "pair" in ratings:
         items: dict[tuple[str, str, str], dict[str, Any]] = {}
-        for item in run.items(documents=True):
+        for item in run.texts():
             items.setdefault((item["dataset"], item["system"], item["id"]), item)
         for dataset, system, id, pair in ratings[["dataset", "system", "id", "pair"]].itertuples(index=False):
             own, base = (items.get((dataset, name, id)) for name in (system, view.baseline))

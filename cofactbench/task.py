@@ -64,7 +64,7 @@ class Task:
         corpus = self.corpus
         if not corpus.dataset.full_size or (corpus.options.train_limit or _FULL_SIZE) < _FULL_SIZE:
             return False
-        return corpus.path is None or (corpus.has("train") and len(corpus.split("train")) >= _FULL_SIZE)
+        return corpus.path is None or (corpus.has("train") and corpus.size("train") >= _FULL_SIZE)
 
     def fit(
         self,
