@@ -22,3 +22,13 @@ def context(tmp_path):
     store = Store(tmp_path / "store")
     yield Context(store, "cpu", "float32")
     store.close()
+
+
+@pytest.fixture
+def own_registry(monkeypatch, tmp_path):
+    """The test works in an empty folder, and what it registers is gone after it."""
+    from cofactbench import registry
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(registry, "_registered", {kind: dict(found) for kind, found in registry._registered.items()})
+    monkeypatch.setattr(registry, "_files", {})

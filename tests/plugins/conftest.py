@@ -3,16 +3,12 @@ import textwrap
 
 import pytest
 
-from cofactbench import registry
 from cofactbench.cli import build_app
 
 
 @pytest.fixture(autouse=True)
-def own_registry(monkeypatch, tmp_path):
-    """Each test works in an empty folder, and what it registers is gone after it."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_registered", {kind: dict(found) for kind, found in registry._registered.items()})
-    monkeypatch.setattr(registry, "_files", {})
+def isolated(own_registry):
+    """Every test here registers something."""
 
 
 @pytest.fixture

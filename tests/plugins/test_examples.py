@@ -1,9 +1,7 @@
-"""Everything in examples/, and the code and commands of docs/plugins.md."""
+"""Everything in examples/, and the scores of the first metric of docs/plugins.md."""
 
 import json
 import os
-import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -15,13 +13,10 @@ import transformers
 
 import cofactbench
 import tiny_models
+from manual import ROOT, blocks, read
 from metric_kit import tiny_bert
 
-ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
-GUIDE = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
-FILES = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", GUIDE, re.DOTALL))
-COMMANDS = [line for block in re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL) for line in block.splitlines()]
 
 
 def passes(*targets, **flags):
@@ -29,25 +24,8 @@ def passes(*targets, **flags):
     return len(findings) > 1 and set(findings["result"]) == {"ok"}
 
 
-def test_the_guide_has_no_code_that_is_not_run():
-    assert len(FILES) == GUIDE.count("```python")
-    assert all(any(name in line for line in COMMANDS) for name in FILES)
-
-
-@pytest.mark.parametrize("line", COMMANDS)
-def test_the_guides_commands(line, command, backbone):
-    for name, code in FILES.items():
-        Path(name).write_text(code)
-    arguments = shlex.split(line)[1:]
-    rows = command(*arguments, *(["--backbone", backbone] if "sharpen" in line else []))
-    assert rows
-    if arguments[0] == "run":
-        wanted = arguments[arguments.index("--metrics") + 1].split(",")
-        assert {row["metric"] for row in rows if row["n"] and row["mean"] is not None} == set(wanted)
-
-
 def test_digits(command):
-    Path("digits.py").write_text(FILES["digits.py"])
+    Path("digits.py").write_text(blocks(read("docs/plugins.md"))[0].text)
     Path("mine.csv").write_text("document,summary\nRain.,A 12\nSnow.,\nFog.,7\n")
     [row] = command("score", "mine.csv", "--plugin", "digits.py", "--metrics", "digits", "--samples", "out.jsonl")
     assert (row["system"], row["mean"], row["n"]) == ("mine", 0.5, 3)
