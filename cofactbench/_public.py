@@ -74,6 +74,7 @@ from cofactbench.systems import System as System
 from cofactbench.task import Task as Task
 from cofactbench.training.forcing import Forced as Forced
 from cofactbench.training.forcing import force_together as force_together
+from cofactbench.training.losses import unlikelihood as unlikelihood
 from cofactbench.training.negatives import NegativeSettings as NegativeSettings
 from cofactbench.training.negatives import low_confidence_negatives as low_confidence_negatives
 from cofactbench.training.negatives import negative_defaults as negative_defaults

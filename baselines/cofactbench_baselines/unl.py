@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import PositiveFloat
 
-from cofactbench import Task
+from cofactbench import Task, unlikelihood
 from cofactbench_baselines.likelihood import Item, Likelihood, smoothed_nll
 from cofactbench_baselines.negatives import NegativeTuning, WithNegatives, WithNegativeSettings, negative_counts
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
+_FLOOR = 1e-5  # under 1 - p
 _SHORT_RUN_LR = 5e-6
 
 
@@ -30,11 +31,6 @@ class UnlTuning(NegativeTuning):
 
 class UnlSettings(WithNegativeSettings):
     unl: UnlTuning = UnlTuning()
-
-
-def unlikelihood(log_probs: Tensor) -> Tensor:
-    """-log max(1 - p, 1e-5)."""
-    return -(-log_probs.expm1()).clamp(min=1e-5).log()
 
 
 def differing(negative: Sequence[int], reference: Sequence[int]) -> list[int]:
@@ -68,7 +64,7 @@ class Unlikelihood(Likelihood[UnlTuning]):
         nodes, labels = self.backbone.pad(wanted + unwanted).T
         count, tokens = len(wanted), sum(len(own[0]) + len(self.penalised(own)) for own in self.targets(batch))
         likely = smoothed_nll(log_probs[nodes[:count]], labels[:count], self.settings.label_smoothing).sum() / tokens
-        unlikely = unlikelihood(log_probs[nodes[count:], labels[count:]]).sum() / tokens
+        unlikely = unlikelihood(log_probs[nodes[count:], labels[count:]], _FLOOR).sum() / tokens
         return {"loss": likely + self.settings.weight * unlikely, "unlikelihood": unlikely}
 
 

@@ -13,6 +13,7 @@ from torch import Tensor
 from cofactbench.decoding.backbone import Backbone
 from cofactbench.decoding.memory import Memory
 from cofactbench.decoding.ranking import top_count, top_positions, without_top
+from cofactbench.training.losses import unlikelihood
 
 _FLOOR = 1e-6  # under 1 - p. The other logarithms come from log_softmax, and are finite as they are.
 
@@ -61,9 +62,9 @@ def negative_log_likelihood(log_probs: Tensor, labels: Tensor) -> Tensor:
     return -log_probs.gather(1, labels[:, None])[:, 0]
 
 
-def unlikelihood(log_u: Tensor, labels: Tensor) -> Tensor:
+def reference_unlikelihood(log_u: Tensor, labels: Tensor) -> Tensor:
     """Eq. 6, per token: -log(1 - p_U(y_t))."""
-    return -(-(-negative_log_likelihood(log_u, labels)).expm1()).clamp(min=_FLOOR).log()
+    return unlikelihood(-negative_log_likelihood(log_u, labels), _FLOOR)
 
 
 def divergence(log_u: Tensor, log_r: Tensor) -> Tensor:
@@ -73,7 +74,7 @@ def divergence(log_u: Tensor, log_r: Tensor) -> Tensor:
 
 def ict_loss(log_u: Tensor, log_r: Tensor, labels: Tensor, weights: Weights, tokens: int) -> dict[str, Tensor]:
     """Eq. 9 and its terms, summed and divided by the `tokens` of the whole batch."""
-    unl = unlikelihood(log_u, labels).sum() / tokens
+    unl = reference_unlikelihood(log_u, labels).sum() / tokens
     xent = negative_log_likelihood(log_r, labels).sum() / tokens
     kl = divergence(log_u, log_r).sum() / tokens
     return {"loss": weights.unl * unl + weights.gamma * xent - weights.lambda_ * kl, "unl": unl, "xent": xent, "kl": kl}

@@ -1,5 +1,7 @@
 """ICT's streams and losses equal Eq. 6 to 9 written out on the stock model."""
 
+import math
+
 import pytest
 import torch
 
@@ -76,9 +78,9 @@ def test_the_losses_and_their_gradients_equal_the_equations(family, static):
 
 def test_a_certain_token_gives_a_finite_unlikelihood():
     log_u = torch.tensor([[0.0, -200.0]], requires_grad=True)
-    loss = ict.unlikelihood(log_u, torch.tensor([0]))
+    loss = ict.reference_unlikelihood(log_u, torch.tensor([0]))
     loss.backward()
-    assert loss.isfinite().all() and log_u.grad.isfinite().all()
+    assert loss.item() == pytest.approx(-math.log(1e-6)) and log_u.grad.isfinite().all()
 
 
 def test_stream_r_keeps_a_position_when_every_one_is_important():

@@ -32,9 +32,8 @@ def choose(
 
         def run(batch: "list[Source]") -> Any:
             start = backbone.pad([[backbone.special.start]] * len(batch))
-            return backbone.decoder.logits(backbone.decoder.force(start, backbone.encode(batch)))[
-                :, 0, list(token_ids)
-            ].tolist()
+            states = backbone.decoder.force(start, backbone.encode(batch))
+            return backbone.decoder.logits(states)[:, 0, list(token_ids)].tolist()
 
         sources = backbone.sources(new)
         return context.batched(sources, [len(source.ids) for source in sources], run)
