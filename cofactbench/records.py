@@ -32,6 +32,9 @@ class Summary:
     flags: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        _wrap_lone_flag(self)
+
 
 @dataclass(frozen=True, slots=True)
 class Sample:
@@ -56,3 +59,12 @@ class Score:
     value: float | None
     evidence: Any = None
     flags: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _wrap_lone_flag(self)
+
+
+def _wrap_lone_flag(record: Summary | Score) -> None:
+    """`flags=SOURCE_CUT` is one flag, and not one for each letter."""
+    if isinstance(flag := record.flags, str):
+        object.__setattr__(record, "flags", (flag,) if flag else ())

@@ -144,3 +144,15 @@ def test_an_entry_point_cannot_take_a_built_in_name(installed):
     installed("length", "cofactbench_metrics.extractiveness:Density")
     registry._registered["metric"].pop("length", None)
     assert means([], "length") == [1.5]
+
+
+def test_a_lone_flag_is_counted_whole(plugin):
+    file = plugin("""
+from cofactbench import LENGTH_LIMIT, NOTHING_TO_CHECK, Summary
+
+system("cut")(lambda examples: [Summary("Rain", LENGTH_LIMIT) for _ in examples])
+metric("idle")(lambda samples: [Score(0, flags=NOTHING_TO_CHECK) for _ in samples])
+""")
+    results = cofactbench.run("cut", plugin=file, metrics="idle", limit=2)
+    assert set(results.scores["flags"]) == {"length-limit,nothing-to-check"}
+    assert list(results.means["nothing_to_check"]) == [1]
