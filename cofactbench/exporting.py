@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import math
 import re
 import zlib
 from collections.abc import Iterator, Mapping
@@ -12,10 +11,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import from_json
 
 from cofactbench.data import write_atomic
 from cofactbench.data.limits import MAX_WHOLE
 from cofactbench.errors import CofactError
+from cofactbench.garbage import without_cycles
 from cofactbench.results import Results, Text
 from cofactbench.scrubbing import Scrubber
 from cofactbench.study_results import StudyResults
@@ -25,8 +26,11 @@ from cofactbench_reports import MetricInfo, SystemInfo
 FORMAT = "cofactbench-export"
 FORMAT_VERSION = 1
 _CAUSE = re.compile(r"(?<= failed): .*", re.DOTALL)  # an exception's message may quote anything
+# The group is half a character, which no frame can hold. It is read as the sign that tables show for one.
+_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 
 
+@without_cycles()
 def export(
     results: Results | StudyResults, output: str | PathLike[str], text: bool = True, articles: bool = False
 ) -> Path:
@@ -53,13 +57,17 @@ def export(
             if level != "none":
                 _add_texts(target, [next(items) for _ in row["ids"]], list(row["scores"]), quoted)
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "text": level}
-    data = json.dumps(header | content | {"articles": quoted}, separators=(",", ":"), allow_nan=False) + "\n"
+    try:
+        data = json.dumps(header | content | {"articles": quoted}, separators=(",", ":"), allow_nan=False) + "\n"
+    except ValueError:  # such as 1e999, in an export that was read
+        raise CofactError("The results hold a number that is not finite, and cannot be exported.") from None
     if len(data) > MAX_WHOLE:
         raise CofactError(f"The export would be over the limit of {MAX_WHOLE:,} characters. Use --no-text or --only.")
     write_atomic(path, gzip.compress(data.encode(), 6, mtime=0) if path.suffix.lower() == ".gz" else data)
     return path
 
 
+@without_cycles()
 def read_export(file: str | PathLike[str]) -> StudyResults:
     """The run or study in an export. It is only data: nothing in it is run or loaded."""
     path = Path(file).expanduser()
@@ -109,15 +117,10 @@ def _json(path: Path) -> Any:
             text = stream.read(MAX_WHOLE + 1)
         if len(text) > MAX_WHOLE:
             raise CofactError(f"{path} is over the limit of {MAX_WHOLE:,} characters.")
-        return json.loads(text, parse_float=_finite, parse_constant=_finite)
-    except (OSError, EOFError, ValueError, RecursionError, zlib.error) as error:
+        text = _ESCAPE.sub(lambda match: "\ufffd" if match[1] else match[0], text)
+        return from_json(text, allow_inf_nan=False)  # unlike `json`, it refuses nesting long before the stack is full
+    except (OSError, EOFError, ValueError, zlib.error) as error:
         raise CofactError(f"Cannot read {path} as an export: {getattr(error, 'strerror', None) or error}.") from error
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text[:40]} is no finite number")
-    return number
 
 
 @dataclass(frozen=True, repr=False)

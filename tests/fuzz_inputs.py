@@ -19,7 +19,7 @@ WORDS = [
     *['["a", "b"]', r"['\N{x}']", r'["\ud800"]', '{"a": 1}', "=1+1", "~nobody-at-all", "The bridge closed."],
 ]
 NUMBERS = [0, 1, -1, 2, 4, 7, 0.5, -0.0, 1e-320, 1e308, -1e308, 2**31, 2**63, 10**400, float("nan"), float("inf")]
-_NESTED = {f"nested {depth}": "[" * depth + "]" * depth for depth in (40, 600, 5000)}
+_RAW = {f"nested {depth}": "[" * depth + "]" * depth for depth in (40, 190, 600, 5000)} | {"too large": "1e999"}
 
 
 def text(rng):
@@ -33,7 +33,7 @@ def value(rng, words, depth=0):
     """Any JSON. `words` are those that mean something to the reader under test."""
     kind = rng.randrange(7 if depth < 3 else 5)
     if kind < 5:
-        return rng.choice([[text(rng)], words, words, NUMBERS, [None, True, False, "", *_NESTED]][kind])
+        return rng.choice([[text(rng)], words, words, NUMBERS, [None, True, False, "", *_RAW]][kind])
     items = [value(rng, words, depth + 1) for _ in range(rng.randrange(4))]
     return items if kind == 5 else {rng.choice([*words, text(rng)]): item for item in items}
 
@@ -79,9 +79,9 @@ def damaged(rng, data):
 
 
 def encoded(text, encoding="utf-8"):
-    """Deep lists go in only now, since the fuzzer's own recursion could not carry them."""
-    for name, nested in _NESTED.items():
-        text = text.replace(f'"{name}"', nested)
+    """What Python's own JSON could not carry goes in only now."""
+    for name, raw in _RAW.items():
+        text = text.replace(f'"{name}"', raw)
     return text.encode(encoding, "surrogatepass" if encoding.startswith("utf") else "replace")
 
 

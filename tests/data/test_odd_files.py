@@ -83,8 +83,8 @@ def test_a_damaged_key_is_refused_by_name(results, part, change):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"details":[{}]', '"details":[{"a":NaN}]', "NaN is no finite number"),
-        ('"details":[{}]', '"details":[{"a":1e999}]', "1e999 is no finite number"),
+        ('"details":[{}]', '"details":[{"a":NaN}]', "expected value"),
+        ('"settings":{}', '"settings":{"a":' + "[" * 600 + "]" * 600 + "}", "recursion limit"),
         ('"values":[1.0]', '"values":[1e308]', r"damaged at .*values\.0"),
         ('"format_version":1', '"format_version":"1"', "has format '1'"),
     ],
@@ -95,6 +95,19 @@ def test_a_damaged_export_is_refused_by_name(results, old, new, message):
     file.write_text(file.read_text().replace(old, new))
     with pytest.raises(CofactError, match=rf"a\.json.*{message}"):
         cofactbench.read_export(file)
+
+
+def test_a_number_beyond_any_float_is_not_exported_again(results):
+    file = cofactbench.export(results, "a.json")
+    file.write_text(file.read_text().replace('"details":[{}]', '"details":[{"a":1e999}]'))
+    with pytest.raises(CofactError, match="not finite"):
+        cofactbench.export(cofactbench.read_export(file), "b.json")
+
+
+def test_half_a_character_in_an_export_is_shown_as_a_sign(results):
+    file = cofactbench.export(results, "a.json")
+    file.write_text(file.read_text().replace('"x"', json.dumps("\ud800 😀 \\ud800 \udc00")))
+    assert cofactbench.read_export(file).first.means["system"][0] == "\ufffd 😀 \\ud800 \ufffd"
 
 
 def test_a_studys_numbers_may_be_quoted_and_must_fit_64_bits():
