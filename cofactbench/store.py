@@ -73,9 +73,10 @@ class Store:
 
     def get_bytes(self, keys: Sequence[str]) -> dict[str, bytes]:
         """The stored values among `keys`."""
-        query = "SELECT key, value FROM entries WHERE key IN (SELECT value FROM json_each(?))"
+        query = "SELECT e.key, e.value FROM json_each(?) AS wanted CROSS JOIN entries AS e ON e.key = wanted.value"
         with self._errors():
-            return {key: zlib.decompress(value) for key, value in self._db.execute(query, [json.dumps(list(keys))])}
+            rows = self._db.execute(query, [json.dumps(sorted(set(keys)))])
+            return {key: zlib.decompress(value) for key, value in rows}
 
     def put_bytes(self, values: Mapping[str, bytes]) -> None:
         """Add entries. The first value of a key stays, so commands that share a store agree."""
@@ -84,7 +85,8 @@ class Store:
             self._db.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?)", rows)
 
     def get(self, keys: Sequence[str]) -> dict[str, Any]:
-        return {key: json.loads(value) for key, value in self.get_bytes(keys).items()}
+        found = self.get_bytes(keys)
+        return dict(zip(found, json.loads(b"[%b]" % b",".join(found.values())), strict=True))  # one parse is quicker
 
     def put(self, values: Mapping[str, Any]) -> None:
         self.put_bytes({key: json.dumps(value, allow_nan=False).encode() for key, value in values.items()})
