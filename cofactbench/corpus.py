@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from cofactbench import registry
 from cofactbench.data import Dataset, has_split, load_split, split_files, subset, without_overlap
+from cofactbench.data.paths import stem_of
 from cofactbench.errors import CofactError
 from cofactbench.options import Options
 from cofactbench.records import Example
@@ -160,7 +161,7 @@ def corpora(options: Options, store: Store | None = None) -> list[Corpus]:
     if options.data is None:
         return [Corpus(registry.find("dataset", name), options, store=store) for name in options.dataset or ["sample"]]
     if not options.dataset:
-        name = Path(options.data).expanduser().resolve().stem or "data"
+        name = stem_of(Path(options.data).expanduser().resolve()) or "data"
         # A folder that happens to be called xsum is still the user's own corpus, with the general settings.
         name = f"{name} (own)" if name.lower() in registry.names("dataset") else name
         own = Dataset(name, name, partial(load_split, options.data, options=options.reading))

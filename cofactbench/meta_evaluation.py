@@ -15,6 +15,7 @@ import cofactbench_reports as reports
 from cofactbench.api import File
 from cofactbench.costs import Cost, timed_scores
 from cofactbench.data.columns import simple
+from cofactbench.data.paths import stem_of
 from cofactbench.errors import CofactError
 from cofactbench.labels import Judged, choose_rows, read_labels
 from cofactbench.metrics import Metric
@@ -175,7 +176,7 @@ def _label_sets(files: Sequence[File], options: Options) -> list[LabelSet]:
     sets: dict[str, LabelSet] = {}
     for file in map(str, files):
         given, _, path = file.partition("=") if "=" in file and not Path(file).exists() else ("", "", file)
-        rows, stem = read_labels(path, options.reading), given or Path(path).stem
+        rows, stem = read_labels(path, options.reading), given or stem_of(Path(path))
         for name, tested, tuning in choose_rows(rows, options.split, options.limit, stem):
             if name in sets:
                 raise CofactError(f"Two label sets are named {name!r}. Name a file with NAME=FILE.")

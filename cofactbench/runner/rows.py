@@ -11,6 +11,7 @@ from cofactbench import registry
 from cofactbench.backbone_system import BACKBONE_FLAG
 from cofactbench.corpus import Corpus
 from cofactbench.data import Output, join_outputs, read_outputs, subset
+from cofactbench.data.paths import stem_of
 from cofactbench.errors import CofactError
 from cofactbench.hub import short_name
 from cofactbench.options import Options
@@ -160,7 +161,8 @@ def given_rows(path: Path, name: str | None, corpus: Corpus | None, options: Opt
     if name and len(by_system) > 1:
         raise CofactError(f"{path} holds {len(by_system)} systems, and {name}= names one. `score` takes such a file.")
     return [
-        given_row(name or system or path.stem, outputs, corpus, options, path) for system, outputs in by_system.items()
+        given_row(name or system or stem_of(path), outputs, corpus, options, path)
+        for system, outputs in by_system.items()
     ]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from cofactbench.api import File, Names
+from cofactbench.data.paths import stem_of
 from cofactbench.errors import CofactError
 from cofactbench.options import parse_options, split_names
 from cofactbench.rating import ratings_of, read_ratings
@@ -68,7 +69,7 @@ class StudyPlan:
         for number, (name, plan) in enumerate(self.plans.items(), 1):
             logger.info("Running %s (%d of %d)", name, number, len(self.plans))
             runs[name] = _with_gaps(plan)
-        results = StudyResults(self.file.study.title, self.views, runs, Path(self.file.name).stem, self.skipped)
+        results = StudyResults(self.file.study.title, self.views, runs, stem_of(Path(self.file.name)), self.skipped)
         if self.sharded:
             logger.info("When all shards are done, run `cofactbench merge`, and then this study without --shard.")
         else:

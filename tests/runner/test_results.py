@@ -31,3 +31,10 @@ def test_the_report_and_the_case_study_are_the_same_when_texts_come_on_demand(ru
     assert reports.html_report({}, run.outlines(), *infos, texts=run.items_of) == reports.html_report({}, whole, *infos)
     question = (*infos, "a", "b", "rouge-1")
     assert reports.case_study(run.outlines(), *question, texts=run.items_of) == reports.case_study(whole, *question)
+
+
+def test_a_file_name_that_is_not_utf8_names_its_row_and_dataset(tmp_path):
+    file = write_rows(tmp_path / "caf\udce9.jsonl", [row | {"summary": "Paris"} for row in rows(2, "test")])
+    corpus = write_rows(tmp_path / "d\udce9.jsonl", rows(2, "test"))
+    [row] = cofactbench.score(file, data=corpus, metrics="length", store=tmp_path / "s").record["rows"]
+    assert row["system"].encode().startswith(b"caf") and row["dataset"].encode().startswith(b"d")
