@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from cofactbench import Context, Label, Metric, Sample, Score, Scores, Settings
 from cofactbench_metrics.stages.text import break_runs
@@ -20,7 +20,7 @@ class _Tokenizer:
     def __init__(self) -> None:
         from spacy.lang.en import English
 
-        self._split: Any = English().tokenizer
+        self._split = cast(Any, English().tokenizer)
         self._split.max_cache_size = _REMEMBERED_WORDS
         self._met: set[str] = set()
 
