@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -41,13 +42,19 @@ class Pack:
         if existing := [path for path in paths if path.exists()]:
             raise ReportError(f"{existing[0]} exists, and answers may depend on it. Choose another folder.")
         raters.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".", dir=folder) as draft:  # half a pack would bar the next try
+            self._write_files(Path(draft))
+            for path in paths:
+                Path(draft, path.name).replace(path)
+        return paths
+
+    def _write_files(self, folder: Path) -> None:
         content = {"systems": [asdict(system) for system in self.systems], "items": self.key.to_dict("records")}
-        key.write_text(json.dumps(content, indent=1), encoding="utf-8")
+        (folder / KEY_FILE).write_text(json.dumps(content, indent=1), encoding="utf-8")
         for rater, items in self.sheets.items():
             html = page("rating.html", rater=rater, items=items, questions=QUESTIONS)
-            (raters / f"{rater}.html").write_text(html, encoding="utf-8")
-            _write_spreadsheet(raters / f"{rater}.xlsx", items)
-        return paths
+            (folder / f"{rater}.html").write_text(html, encoding="utf-8")
+            _write_spreadsheet(folder / f"{rater}.xlsx", items)
 
 
 def rating_pack(

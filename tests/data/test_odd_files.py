@@ -1,10 +1,12 @@
 """Files that are damaged, or typed in more than one way."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 from struct import pack
+from unittest.mock import patch
 
 import datasets
 import pandas as pd
@@ -97,6 +99,13 @@ def test_a_damaged_export_is_refused_by_name(results, old, new, message):
         cofactbench.read_export(file)
 
 
+def test_a_full_disk_leaves_no_half_pack(results):
+    with patch("openpyxl.Workbook.save", side_effect=OSError("No space left")), pytest.raises(OSError, match="space"):
+        cofactbench.rating_pack(results, "pack")
+    assert not any(path.is_file() for path in Path("pack").rglob("*"))
+    assert [path.is_file() for path in cofactbench.rating_pack(results, "pack")] == [True] * 7
+
+
 def test_a_number_beyond_any_float_is_not_exported_again(results):
     file = cofactbench.export(results, "a.json")
     file.write_text(file.read_text().replace('"details":[{}]', '"details":[{"a":1e999}]'))
@@ -125,3 +134,9 @@ def test_one_long_name_does_not_widen_every_line():
     frame = pd.DataFrame({"name": ["x" * 20_000], "summary": ["word " * 4000]})
     assert 40_000 < len(text := render(frame_table(frame))) < 1_000_000
     assert text.count("word") == 4000 and "x" * 20_000 in text
+
+
+def test_a_file_whose_name_is_not_utf8_names_its_row_and_dataset():
+    Path(name := os.fsdecode(b"caf\xe9.csv")).write_text("document,summary\nRain fell.,Rain.\n")
+    means = cofactbench.score(name, data=name, metrics="length").means
+    assert means[["system", "dataset", "mean"]].values.tolist() == [["caf\ufffd", "caf\ufffd", 1]]
