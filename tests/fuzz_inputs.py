@@ -25,7 +25,7 @@ _RAW = {f"nested {depth}": "[" * depth + "]" * depth for depth in (40, 190, 600,
 def text(rng):
     pieces = [rng.choice(rng.choice([SIGNS, WORDS, [chr(rng.randrange(0x110000))]])) for _ in range(rng.randrange(6))]
     if pieces and rng.random() < 0.03:  # long runs show what takes quadratic time
-        pieces[0] *= rng.choice([40, 300, 5000, 30_000])
+        pieces[0] *= rng.choice([40, 300, 5000, 60_000]) // len(pieces[0])
     return "".join(pieces)
 
 
