@@ -99,6 +99,11 @@ class BackboneSystem(System[S]):
         return {"prompt": self.settings.prompt, "max_source_tokens": self.settings.max_source_tokens}
 
     @property
+    def search_settings(self) -> dict[str, Any]:
+        """The settings that it has in common with plain decoding."""
+        return self.settings.model_dump(include=set(SearchSettings.model_fields))
+
+    @property
     def backbone(self) -> Backbone:
         """The run's backbone, frozen."""
         return self.context.backbone(self.backbone_name, **self.source_settings)
@@ -134,6 +139,4 @@ class BackboneSystem(System[S]):
 
     def backbone_summaries(self, examples: Sequence[Example]) -> list[Summary]:
         """The `backbone` row's summaries under these search settings, from the store where it has them."""
-        return self.task.summaries(
-            "backbone", examples, self.settings.model_dump(include=set(SearchSettings.model_fields))
-        )
+        return self.task.summaries("backbone", examples, self.search_settings)
