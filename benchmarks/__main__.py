@@ -7,7 +7,7 @@ import torch
 
 from benchmarks.races import Bench
 from cofactbench.data import read_examples, subset
-from cofactbench.hardware import native_dtype
+from cofactbench.hardware import choose_device, native_dtype
 
 RACES = ("plain", "cofactsum", "ict", "metrics")
 
@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=16)
     parser.add_argument("--steps", type=int, default=25, help="the length of every summary")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--dtype", choices=("float32", "bfloat16"), default=native_dtype(torch.device("cpu")))
+    parser.add_argument("--dtype", choices=("float32", "bfloat16"), default=native_dtype(choose_device("cpu")))
     given = parser.parse_args()
     examples = subset(read_examples(given.corpus), given.articles)
     bench = Bench(given.backbone, examples, getattr(torch, given.dtype), given.steps, given.rounds)

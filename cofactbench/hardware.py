@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 import torch
@@ -34,6 +35,9 @@ def choose_device(name: str, gpu: int | None = None) -> torch.device:
         # oneDNN and torch each keep the kernels of 1,024 shapes. Ours seldom recur, and those would take gigabytes.
         for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(cache_size, "96")
+        # Each step's logits are fresh memory, which faults less in huge pages. torch reads this at its first tensor.
+        if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
+            os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     else:
         torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and every step has a new one
         if device.index is not None:
