@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from platformdirs import user_cache_path
@@ -134,28 +136,33 @@ class Bench:
         race(f"ICT training, {self.name}", contenders, self.rounds)
 
     def metrics(self) -> None:
-        """Five systems' summaries of each article. The peer is our own stages, on one input and with nothing shared."""
+        """Five systems' summaries of each article. The peer has transformers' forward passes, and shares nothing."""
         documents = self.documents(len(self.examples))
         systems = [[d.summary.text for d in decode(self.backbone, documents, Search(beams))] for beams in (1, 4)]
         systems += [[e.reference or "" for e in self.examples]]
         systems += [[[*text.splitlines(), "", ""][line] for text in documents] for line in (0, 1)]
-        metrics, loaded = [build_metric(name, "compact", {}) for name in DEFAULT_METRICS], dict[Any, Any]()
+        metrics = [build_metric(name, "compact", {}) for name in DEFAULT_METRICS]
+        fused, stock = dict[Any, Any](), dict[Any, Any]()  # the models, whose loading is timed for neither
 
-        def score(groups: list[list[Sample]], batch_size: int | None) -> None:
-            for samples in groups:
-                with _context(self.dtype, batch_size) as context:
-                    context._loaded = loaded  # loading models is timed for neither
-                    for metric in metrics:
-                        score_samples(metric, samples, context)
+        def ours(count: int) -> None:
+            with _context(self.dtype) as context:
+                context._loaded = fused
+                for metric in metrics:
+                    score_samples(metric, samples(count), context)
+
+        def theirs(count: int) -> None:
+            with patch("cofactbench_metrics.stages.encoder.supported", return_value=False):
+                for metric, sample in product(metrics, samples(count)):
+                    with _context(self.dtype, batch_size=1) as context:
+                        context._loaded = stock
+                        score_samples(metric, [sample], context)
 
         def samples(count: int) -> list[Sample]:
             pairs = enumerate(self.examples[:count])
             return [Sample(e.id, e.document, texts[place], e.reference) for place, e in pairs for texts in systems]
 
-        contenders = {
-            "ours": Contender(lambda n: score([samples(n)], None), len(documents)),
-            "one input at a time": Contender(lambda n: score([[s] for s in samples(n)], 1), len(documents)),
-        }
+        runs = {"ours": ours, "the stock models, one input at a time": theirs}
+        contenders = {name: Contender(run, len(documents)) for name, run in runs.items()}
         race("The six default metrics, per article with five summaries", contenders, self.rounds)
 
 
