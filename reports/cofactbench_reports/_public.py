@@ -8,12 +8,12 @@ from cofactbench_reports.figures import Figure, extractiveness_figure, sweep_fig
 from cofactbench_reports.formats import FORMATS, render, render_all
 from cofactbench_reports.human import Pack, pair_key, rating_pack, read_key, read_systems
 from cofactbench_reports.info import MetricInfo, SystemInfo
+from cofactbench_reports.layout import results_table
 from cofactbench_reports.names import file_stem
 from cofactbench_reports.preferences import human_table, model_judged_table
 from cofactbench_reports.ratings import outside_ratings, read_ratings
 from cofactbench_reports.report import html_report
 from cofactbench_reports.reported import reported_figures
-from cofactbench_reports.results import results_table
 from cofactbench_reports.series import signature_clash
 from cofactbench_reports.summary import summarize
 from cofactbench_reports.table import Cell, Column, Row, Table, frame_table, sentences

@@ -6,8 +6,8 @@ from typing import Any
 from cofactbench_reports.errors import ReportError
 from cofactbench_reports.highlights import Text, highlights
 from cofactbench_reports.info import STAND_IN, MetricInfo, Metrics, SystemInfo, Systems
+from cofactbench_reports.names import dataset_title
 from cofactbench_reports.report import Texts, by_example
-from cofactbench_reports.results import dataset_title
 from cofactbench_reports.series import NOTHING_TO_CHECK, require
 from cofactbench_reports.table import Cell, Column, Row, Span, Table, listing, number, sentences
 

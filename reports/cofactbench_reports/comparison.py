@@ -8,8 +8,9 @@ import pandas as pd
 
 from cofactbench_reports.errors import ReportError
 from cofactbench_reports.info import MetricInfo, Metrics, SystemInfo, Systems
+from cofactbench_reports.names import dataset_title
 from cofactbench_reports.resampling import ALPHA, POWER
-from cofactbench_reports.results import Record, Results, dataset_title, significant
+from cofactbench_reports.results import Record, Results, significant
 from cofactbench_reports.series import Scores, require
 from cofactbench_reports.summary import summarize
 from cofactbench_reports.table import (

@@ -14,7 +14,8 @@ import pandas as pd
 
 from cofactbench_reports.errors import ReportError
 from cofactbench_reports.info import MetricInfo, SystemInfo
-from cofactbench_reports.results import Results, dataset_title
+from cofactbench_reports.names import dataset_title
+from cofactbench_reports.results import Results
 from cofactbench_reports.series import require
 from cofactbench_reports.summary import summarize
 from cofactbench_reports.table import nothing_to_check, number, sentences

@@ -1,9 +1,10 @@
-"""The name of a table or figure, as a file's name and as a heading."""
+"""The names of tables, figures and datasets, as files' names and as headings."""
 
 import hashlib
 import re
 
 NUMBERED = re.compile(r"(table|figure)[-_ ]?([0-9]{1,4})", re.IGNORECASE | re.ASCII)
+_DATASET_TITLES = {"xsum": "XSum", "cnndm": "CNN/DM"}
 
 
 def file_stem(name: str, reserved: str = "") -> str:
@@ -17,3 +18,8 @@ def file_stem(name: str, reserved: str = "") -> str:
 def heading(name: str) -> str:
     """`table-1` as `Table 1`; any other name as it is."""
     return f"{match[1].capitalize()} {match[2]}" if (match := NUMBERED.fullmatch(name)) else name
+
+
+def dataset_title(name: str) -> str:
+    """A dataset's name as papers print it."""
+    return _DATASET_TITLES.get(name, name)

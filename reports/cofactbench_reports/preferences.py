@@ -8,8 +8,8 @@ import pandas as pd
 
 from cofactbench_reports.errors import ReportError
 from cofactbench_reports.info import STAND_IN, MetricInfo, Metrics, SystemInfo, Systems
+from cofactbench_reports.names import dataset_title
 from cofactbench_reports.resampling import holm, sign_test
-from cofactbench_reports.results import dataset_title
 from cofactbench_reports.series import NOTHING_TO_CHECK, Scores, require
 from cofactbench_reports.table import (
     DEPENDENT,
