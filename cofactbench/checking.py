@@ -16,7 +16,7 @@ from cofactbench.api import File
 from cofactbench.context import Context
 from cofactbench.corpus import Corpus, corpora
 from cofactbench.data.builtin import SAMPLE
-from cofactbench.errors import CofactError, unknown
+from cofactbench.errors import CofactError, describe, unknown
 from cofactbench.metrics import Metric
 from cofactbench.options import Options, parse_options, split_names
 from cofactbench.records import Example, Sample
@@ -28,7 +28,6 @@ from cofactbench.store import Store
 Finding: TypeAlias = tuple[str, str, str]
 """A check, its result (`ok`, `failed` or `skipped`), and the reason."""
 
-_KINDS: tuple[registry.Kind, ...] = ("metric", "system", "dataset")
 _TOLERANCE = 1e-4
 
 
@@ -66,9 +65,11 @@ def _is_file(target: str) -> bool:
 
 def _named(name: str) -> list[tuple[registry.Kind, str]]:
     base = name.partition(":")[0].lower()
-    if found := [(kind, name) for kind in _KINDS if base in map(str.lower, registry.names(kind))]:
+    if found := [(kind, name) for kind in registry.KINDS if base in map(str.lower, registry.names(kind))]:
         return found
-    raise unknown("metric, system or dataset", name, (known for kind in _KINDS for known in registry.names(kind)))
+    raise unknown(
+        "metric, system or dataset", name, (known for kind in registry.KINDS for known in registry.names(kind))
+    )
 
 
 def _try_all(chosen: list[tuple[registry.Kind, str]], options: Options) -> Iterator[tuple[str, ...]]:
@@ -81,7 +82,7 @@ def _try_all(chosen: list[tuple[registry.Kind, str]], options: Options) -> Itera
             try:
                 findings = list(trials[kind](name, planner))
             except Exception as error:
-                findings = [("loading", "failed", registry.describe(error))]
+                findings = [("loading", "failed", describe(error))]
             context.release()
             yield from ((kind, name, *finding) for finding in findings)
 
@@ -90,7 +91,7 @@ def _finding(name: str, trial: Callable[[], str | None]) -> Finding:
     try:
         return name, "ok", trial() or ""
     except Exception as error:
-        return name, "failed", registry.describe(error)
+        return name, "failed", describe(error)
 
 
 @dataclass
@@ -203,7 +204,7 @@ def _empty_samples(metric: Metric[Any], sample: Sample, context: Context) -> Non
         try:
             _in_range(metric, [score.value for score in score_samples(metric, [odd], context)])
         except Exception as error:
-            raise CofactError(f"With {case}: {registry.describe(error)}") from error
+            raise CofactError(f"With {case}: {describe(error)}") from error
 
 
 def _try_system(name: str, planner: Planner) -> Iterator[Finding]:

@@ -16,12 +16,11 @@ from cofactbench.api import File
 from cofactbench.costs import Cost, timed_scores
 from cofactbench.data.columns import simple
 from cofactbench.data.paths import stem_of
-from cofactbench.errors import CofactError
+from cofactbench.errors import CofactError, describe
 from cofactbench.labels import Judged, choose_rows, read_labels
 from cofactbench.metrics import Metric
 from cofactbench.options import Options, flag, parse_options
 from cofactbench.records import Example, Score
-from cofactbench.registry import describe
 from cofactbench.runner.identity import metric_identity
 from cofactbench.runner.plan import PAPER_FACTUALITY, Plan, Planner, opened
 from cofactbench.runner.rows import GivenRow

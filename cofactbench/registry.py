@@ -4,7 +4,6 @@ import hashlib
 import logging
 import os
 import sys
-import traceback
 import uuid
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -14,13 +13,14 @@ from typing import Any, Literal, TypeAlias
 
 from cofactbench.data import Dataset
 from cofactbench.data.paths import expanded
-from cofactbench.errors import CofactError, unknown
+from cofactbench.errors import CofactError, describe, unknown
 from cofactbench.metrics import Metric
 from cofactbench.systems import System
 
 Kind: TypeAlias = Literal["metric", "system", "dataset"]
+KINDS: tuple[Kind, ...] = ("metric", "system", "dataset")
 
-_registered: dict[Kind, dict[str, Any]] = {"metric": {}, "system": {}, "dataset": {}}
+_registered: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
 _code: dict[tuple[Kind, str], str] = {}
 _modules: dict[tuple[Kind, str], str] = {}
 """Where each decorated component was defined."""
@@ -149,18 +149,6 @@ def _execute(source: bytes, file: Path, path: Path) -> dict[tuple[Kind, str], An
         raise BrokenPluginError(f"The plugin {path} failed to load: {describe(error).rstrip('.')}.") from error
     now = ((kind, key, component) for kind, found in _registered.items() for key, component in found.items())
     return {(kind, key): component for kind, key, component in now if before[kind].get(key) is not component}
-
-
-def describe(error: BaseException) -> str:
-    """An error as one line. One that we did not foresee says where it was raised."""
-    if isinstance(error, CofactError):
-        return str(error)
-    if isinstance(error, SyntaxError):  # its text has the place
-        return f"{type(error).__name__}: {error}"
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if "site-packages" not in frame.filename] or frames
-    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{where}"
 
 
 def _file_of(module: str) -> str:

@@ -14,7 +14,7 @@ from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cofactbench.errors import CofactError
+from cofactbench.errors import CofactError, describe
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -82,8 +82,6 @@ class Team:
             yield
         except Exception as error:
             if self.size > 1 and not isinstance(error, TeamError):
-                from cofactbench.registry import describe
-
                 self._gather((f"{describe(error)} (in process {self.rank})", None))
             raise
         self.exchange(None)

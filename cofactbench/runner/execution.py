@@ -8,16 +8,15 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from cofactbench.errors import CofactError
+from cofactbench.errors import CofactError, describe
 from cofactbench.garbage import without_cycles
 from cofactbench.metrics import Metric
 from cofactbench.records import Sample, Summary
-from cofactbench.registry import describe
 from cofactbench.results import Results
 from cofactbench.runner.identity import metric_identity
 from cofactbench.runner.plan import Plan, seed_of
 from cofactbench.runner.rows import GivenRow, Row, SystemRow
-from cofactbench.runner.scoring import fill_scores, sample_key
+from cofactbench.runner.scoring import fill_scores, metric_name, sample_key
 from cofactbench.store import Store, digest
 from cofactbench.team import team
 from cofactbench_reports import MetricInfo, SystemInfo
@@ -180,4 +179,5 @@ def _system_infos(rows: list[Row], plan: Plan) -> Iterator[SystemInfo]:
             seen = [
                 key for key, metric in plan.metrics.items() if metric.needs_reference and row.system.needs_reference
             ]
-            yield SystemInfo(name, row.title, row.system.label, (*row.system.consulted(), *seen), signatures)
+            consulted = map(metric_name, row.system.consulted())
+            yield SystemInfo(name, row.title, row.system.label, (*consulted, *seen), signatures)

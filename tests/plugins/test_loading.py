@@ -156,3 +156,11 @@ metric("idle")(lambda samples: [Score(0, flags=NOTHING_TO_CHECK) for _ in sample
     results = cofactbench.run("cut", plugin=file, metrics="idle", limit=2)
     assert set(results.scores["flags"]) == {"length-limit,nothing-to-check"}
     assert list(results.means["nothing_to_check"]) == [1]
+
+
+def test_a_consulted_metric_is_marked_however_it_is_spelled(plugin):
+    file = plugin("""
+system("peek", consulted=lambda self: ["Mine"])(lambda examples: ["Rain" for _ in examples])
+metric("mine")(lambda samples: [1 for _ in samples])
+""")
+    assert "1.00‡" in cofactbench.run("peek", plugin=file, metrics="mine", limit=2).render()
