@@ -1,7 +1,7 @@
 """What a metric's scores cost in processor time, which the store remembers beside them."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from statistics import fmean
@@ -25,9 +25,9 @@ class Cost(NamedTuple):
 class _Watched(Store):
     """Notes whether anything is read that was not written through it."""
 
-    def __init__(self, folder: Path, ignored: Iterable[str]) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self._own, self.reused = set(ignored), False
+        self._own, self.reused = set[str](), False
 
     def get_bytes(self, keys: Sequence[str]) -> dict[str, bytes]:
         found = super().get_bytes(keys)
@@ -44,7 +44,7 @@ def timed_scores(metric: Metric[Any], samples: Sequence[Sample], context: Contex
     store, prefix = context.store, metric_identity(metric, context)[0]
     keys = [sample_key(sample) for sample in samples]
     if new := store.missing([prefix + key for key in keys]):
-        with closing(_Watched(store.folder, ["auto-dtype"])) as watched:
+        with closing(_Watched(store.folder)) as watched:
             context.store, start = watched, time.process_time()
             try:
                 fill_scores(metric, samples, keys, context)

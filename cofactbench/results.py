@@ -68,7 +68,7 @@ class Results:
 
     @cached_property
     def systems(self) -> list[reports.SystemInfo]:
-        return [reports.SystemInfo(**s | {"dependent_on": tuple(s["dependent_on"])}) for s in self.record["systems"]]
+        return [reports.SystemInfo(**system) for system in self.record["systems"]]
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -89,8 +89,8 @@ class Results:
     @property
     @without_cycles()
     def samples(self) -> pd.DataFrame:
-        """One row per system and example: the summary, and a column per metric."""
-        keys = ("dataset", "system", "id", "summary")
+        """One row per system and example: the summary, and a column per metric. Several seeds have a row each."""
+        keys = ("dataset", "system", *["seed"] * self._several_seeds, "id", "summary")
         return pd.DataFrame([{key: item[key] for key in keys} | item["scores"] for item in self.items()])
 
     def table(self, caption: str = "", reported: int | None = None) -> reports.Table:
@@ -140,8 +140,11 @@ class Results:
     def _places(self) -> list[dict[str, int]]:
         return [{id: place for place, id in enumerate(row["ids"])} for row in self.record["rows"]]
 
+    @cached_property
+    def _several_seeds(self) -> bool:
+        return len({row["seed"] for row in self.record["rows"]} - {None}) > 1
+
     def _frame(self, gaps: bool) -> pd.DataFrame:
-        several_seeds = len({row["seed"] for row in self.record["rows"]} - {None}) > 1
         frames = []
         for row, metric in product(self.record["rows"], self.record["metrics"]):
             found = row["scores"].get(name := metric["info"]["name"])
@@ -152,7 +155,7 @@ class Results:
                         {"dataset": row["dataset"], "system": row["system"], "id": ids, "metric": name}
                         | {"value": pd.Series(column["values"], dtype=float), "signature": metric["signature"]}
                         | {"flags": column["flags"]}
-                        | ({"seed": row["seed"] or 0} if several_seeds else {})
+                        | ({"seed": row["seed"] or 0} if self._several_seeds else {})
                     )
                 )
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=_COLUMNS)

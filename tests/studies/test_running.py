@@ -153,7 +153,9 @@ def test_every_part_has_the_runs_notes_and_the_share_with_nothing_to_check(write
 
 def test_seeds_are_averaged_and_their_spread_is_shown(write, plugin):
     name = write("systems = 'opening'\nseeds = [0, 2]")
-    row = study(name, plugin=plugin)["table-1"].means.iloc[0]
+    run = study(name, plugin=plugin)["table-1"]
+    assert run.samples.groupby("seed")["brevity"].mean().to_dict() == pytest.approx({0: 1 / 8, 2: 1 / 10})
+    row = run.means.iloc[0]
     assert (row["mean"], row["n"], row["seeds"]) == (pytest.approx((1 / 8 + 1 / 10) / 2), 16, 2)
     assert row["seed_sd"] == pytest.approx((1 / 8 - 1 / 10) / 2**0.5)
     assert study(name, plugin=plugin, seed=2)["table-1"].means.iloc[0]["mean"] == pytest.approx(1 / 10)

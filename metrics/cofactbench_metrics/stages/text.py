@@ -79,12 +79,12 @@ def stem(word: str) -> str:
     return _stemmer()(word) if len(word) > 3 else word
 
 
-def pack(pieces: Iterable[str], limit: int, size: Callable[[str], int] = lambda s: len(s.split())) -> Iterator[str]:
+def pack(pieces: Iterable[str], limit: int) -> Iterator[str]:
     """Consecutive pieces, joined into chunks of at most `limit` words. A longer piece is a chunk of its own."""
     chunk: list[str] = []
     used = 0
     for piece in pieces:
-        length = size(piece)
+        length = len(piece.split())
         if chunk and used + length > limit:
             yield " ".join(chunk)
             chunk, used = [], 0
