@@ -11,6 +11,7 @@ import pandas as pd
 
 from cofactbench.corpus import corpora
 from cofactbench.data import Output
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError
 from cofactbench.options import parse_options, split_names
 from cofactbench.results import Results
@@ -82,7 +83,7 @@ def train(system: Names, output: File | None = None, **flags: Any) -> pd.DataFra
         parts = [(row, placed) for row in rows for placed in row.parts]
         if not parts:
             raise CofactError(f"With these settings, {' and '.join(planner.systems)} would train nothing.")
-        folders = [Path(output or "").expanduser() / (r.dataset if len(planner.corpora) > 1 else "") for r, _ in parts]
+        folders = [expanded(output or "") / (r.dataset if len(planner.corpora) > 1 else "") for r, _ in parts]
         for (_, placed), folder in zip(parts, folders, strict=True) if output else ():
             folder.mkdir(parents=True, exist_ok=True)
             if (target := folder / placed.part.name).exists() and not (target / MANIFEST).is_file():
@@ -100,7 +101,7 @@ def train(system: Names, output: File | None = None, **flags: Any) -> pd.DataFra
 
 def table(run: int | None = None, store: File = "cofactbench-store") -> Results:
     """A stored run: the latest, or the one with this number."""
-    return Results.load(Path(store).expanduser(), run)
+    return Results.load(expanded(store), run)
 
 
 def _outputs(summaries: Any, documents: Any, references: Any) -> list[Output]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from cofactbench import registry
 from cofactbench.data import Dataset, has_split, load_split, split_files, subset, without_overlap
-from cofactbench.data.paths import stem_of
+from cofactbench.data.paths import expanded, stem_of
 from cofactbench.errors import CofactError
 from cofactbench.options import Options
 from cofactbench.records import Example
@@ -161,14 +161,14 @@ def corpora(options: Options, store: Store | None = None) -> list[Corpus]:
     if options.data is None:
         return [Corpus(registry.find("dataset", name), options, store=store) for name in options.dataset or ["sample"]]
     if not options.dataset:
-        name = stem_of(Path(options.data).expanduser().resolve()) or "data"
+        name = stem_of(expanded(options.data).resolve()) or "data"
         # A folder that happens to be called xsum is still the user's own corpus, with the general settings.
         name = f"{name} (own)" if name.lower() in registry.names("dataset") else name
         own = Dataset(name, name, partial(load_split, options.data, options=options.reading))
         return [Corpus(own, options, options.data, store)]
     found = []
     for dataset in (registry.find("dataset", name) for name in options.dataset):
-        folder = Path(options.data).expanduser() / dataset.name
+        folder = expanded(options.data) / dataset.name
         path = str(folder) if len(options.dataset) > 1 or folder.is_dir() else options.data
         local = replace(dataset, load=partial(load_split, path, options=options.reading), note="")
         found.append(Corpus(local, options, path, store))

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError
 from cofactbench.store import Store, digest
 
@@ -21,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 def local_folder(name: str) -> Path | None:
     """The checkpoint's folder, if it is whole on this machine. Never waits for the network."""
-    folder = Path(name).expanduser()
+    folder = expanded(name)
     if not folder.is_dir():
         from huggingface_hub import try_to_load_from_cache
 
@@ -40,7 +41,7 @@ def local_folder(name: str) -> Path | None:
 
 def short_name(name: str) -> str:
     """A checkpoint as tables name it: a folder goes by its last part, so that no path reaches a paper."""
-    folder = Path(name).expanduser()
+    folder = expanded(name)
     return folder.resolve().name if folder.is_dir() else name
 
 
@@ -78,7 +79,7 @@ def fetch(name: str, flag: str = "its setting") -> Path:
 
 def revision(name: str, flag: str, store: Store) -> str:
     """What identifies the weights: a Hub commit, or the hash of a folder's files. Downloads nothing."""
-    if Path(name).expanduser().is_dir():
+    if expanded(name).is_dir():
         return folder_hash(fetch(name, flag), store)
     folder = local_folder(name)
     return folder.name if folder else remote_files(name, flag)[0]

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from cofactbench import registry
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError, unknown
 from cofactbench.options import Options, parse_options
 from cofactbench.overrides import setting_fields
@@ -25,7 +26,7 @@ def catalog(what: str, **flags: Any) -> pd.DataFrame:
         registry.load_plugin(file)
     what = what.lower() if what.lower() in (*KINDS, "runs") else what
     if what == "runs":
-        with closing(Store.existing(options.store.expanduser())) as store:
+        with closing(Store.existing(expanded(options.store))) as store:
             return pd.DataFrame([run[:3] for run in store.runs()], columns=["run", "finished", "command"])
     kinds: tuple[registry.Kind, ...] = ("system", "metric", "dataset")
     for kind in kinds:

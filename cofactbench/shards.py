@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cofactbench.data import write_atomic
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError
 from cofactbench.runner.parts import MANIFEST
 from cofactbench.store import DTYPE_FILE, Store, digest
@@ -48,8 +49,8 @@ def merge(*stores: str | PathLike[str], store: str | PathLike[str] = "cofactbenc
 
     The shards of one command become one run. Nothing is removed, so merging again is harmless.
     """
-    target = Path(store).expanduser()
-    sources = _sources([Path(each).expanduser() for each in stores], target)
+    target = expanded(store)
+    sources = _sources([expanded(each) for each in stores], target)
     with closing(Store(target)) as joined:
         found = []
         for folder in sources:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from os.path import expanduser, isfile, join
+from os.path import isfile
 from pathlib import Path
 from typing import Any, Self
 
 from cofactbench import registry
 from cofactbench.api import File, planned_score
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError, unknown
 from cofactbench.exporting import read_export
 from cofactbench.options import Options, parse_options
@@ -112,8 +113,8 @@ def routed(flags: Mapping[str, Any], metrics: Sequence[str]) -> dict[str, dict[s
 
 def is_file(entry: str) -> bool:
     """Whether an entry is `FILE` or `NAME=FILE`. A saved dataset counts; another folder may share a system's name."""
-    paths = map(expanduser, filter(None, (entry, entry.partition("=")[2])))
-    return any(isfile(path) or isfile(join(path, "state.json")) for path in paths)  # noqa: PTH113, PTH118
+    paths = map(expanded, filter(None, (entry, entry.partition("=")[2])))
+    return any(isfile(path) or isfile(path / "state.json") for path in paths)  # noqa: PTH113
 
 
 def from_files(files: Sequence[str], flags: Mapping[str, Any], beside: Sequence[Side]) -> list[Side]:
@@ -162,7 +163,7 @@ def _runs(options: Options, number: int | None, source: File | None, entries: Se
         studies = iter([read_export(source)])
     else:
         try:
-            with closing(Store.existing(options.store.expanduser())) as store:
+            with closing(Store.existing(expanded(options.store))) as store:
                 numbers = [run[0] for run in reversed(store.runs())] if number is None else [number]
         except CofactError as error:
             raise CofactError(f"There is no file {entries[0]}. {error}") from error

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import cofactbench_reports as reports
 from cofactbench.data.columns import simple
+from cofactbench.data.paths import expanded
 from cofactbench.errors import unknown
 from cofactbench.garbage import without_cycles
 from cofactbench.options import split_names
@@ -69,7 +70,7 @@ class StudyResults:
     @classmethod
     def load(cls, store: str | PathLike[str] = "cofactbench-store", run: int | None = None) -> "StudyResults":
         """A stored study or run: the latest, or the one with this number."""
-        folder = Path(store).expanduser()
+        folder = expanded(store)
         record, number = stored_record(folder, run)
         if "runs" not in record:
             return cls.of(Results(record, folder, number))
@@ -130,7 +131,7 @@ class StudyResults:
 
         Only a study's own, unedited files are replaced, and those of parts that it no longer makes are removed.
         """
-        target, names = StudyFolder(Path(folder).expanduser()), file_names(self.views)
+        target, names = StudyFolder(expanded(folder)), file_names(self.views)
         target.check(names)
         files = {name: text.encode(errors="backslashreplace") for name, text in self._texts()}
         with tempfile.TemporaryDirectory() as scratch:

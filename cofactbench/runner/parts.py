@@ -16,6 +16,7 @@ from filelock import FileLock
 from cofactbench import hub, registry
 from cofactbench.backbone_system import BACKBONE_FLAG
 from cofactbench.data import write_atomic
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError
 from cofactbench.store import digest
 from cofactbench.systems import Part, System
@@ -40,7 +41,7 @@ class PlacedPart:
         trained = self.system.task.corpus.options.trained
         if trained is None:
             return None
-        places = [trained.expanduser() / place / self.part.name for place in (self.system.task.dataset, "")]
+        places = [expanded(trained) / place / self.part.name for place in (self.system.task.dataset, "")]
         return next((folder for folder in places if (folder / MANIFEST).is_file()), None)
 
     @cached_property

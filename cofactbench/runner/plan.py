@@ -13,6 +13,7 @@ from cofactbench import hub, parsing, registry
 from cofactbench.backbone_system import BackboneSystem, SearchSettings
 from cofactbench.context import Context
 from cofactbench.corpus import Corpus
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError
 from cofactbench.metrics import Metric
 from cofactbench.options import Options
@@ -37,7 +38,7 @@ def opened(options: Options) -> Iterator[Context]:
     """The context of one command, with its plugins loaded."""
     for file in options.plugin:
         registry.load_plugin(file)
-    folder = options.store.expanduser()
+    folder = expanded(options.store)
     with closing(ShardStore(folder, options.shard) if options.shard else Store(folder)) as store:
         context = Context(store, options.device, options.dtype, options.batch_size)
         if options.device not in ("auto", "cpu"):

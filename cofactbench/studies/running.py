@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from cofactbench.api import File, Names
-from cofactbench.data.paths import stem_of
+from cofactbench.data.paths import expanded, stem_of
 from cofactbench.errors import CofactError
 from cofactbench.options import parse_options, split_names
 from cofactbench.rating import ratings_of, read_ratings
@@ -63,7 +63,7 @@ class StudyPlan:
     def run(self, output: File | None = None) -> StudyResults:
         """Run every plan, note the study in the store, and write its folder. A shard only fills its store."""
         if output and team().leads:
-            StudyFolder(Path(output).expanduser()).check(file_names(self.views))
+            StudyFolder(expanded(output)).check(file_names(self.views))
         self.prepare()
         runs = {}
         for number, (name, plan) in enumerate(self.plans.items(), 1):

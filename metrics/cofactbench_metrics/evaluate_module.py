@@ -1,6 +1,7 @@
 """Any metric of Hugging Face's evaluate library."""
 
 import json
+import os
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
@@ -41,7 +42,7 @@ class EvaluateModule(Metric[EvaluateSettings]):
 
     def fingerprint(self) -> str:
         """A local script's text, with that of the scripts beside it in a module's folder."""
-        path = Path(self.settings.module).expanduser()
+        path = self._path
         files = sorted(path.glob("*.py")) if self.settings.module and path.is_dir() else [path] * path.is_file()
         return digest([file.read_bytes().hex() for file in files]) if files else ""
 
@@ -54,6 +55,11 @@ class EvaluateModule(Metric[EvaluateSettings]):
     def score(self, samples: list[Sample], context: Context) -> Scores:
         return [self._score(sample) for sample in samples]
 
+    @property
+    def _path(self) -> Path:
+        """`Path.expanduser` would raise where `~` names no user."""
+        return Path(os.path.expanduser(self.settings.module))  # noqa: PTH111
+
     @cached_property
     def _module(self) -> Any:
         import evaluate
@@ -61,7 +67,7 @@ class EvaluateModule(Metric[EvaluateSettings]):
         name = self.settings.module
         if not name:
             raise CofactError("Name the module, as in evaluate:bleu or evaluate:path/to/script.py.")
-        path = Path(name).expanduser()
+        path = self._path
         if not path.exists() and (name.endswith(".py") or name.startswith((".", "/", "~"))):
             raise CofactError(f"Cannot load evaluate:{name}: there is no such file.")
         try:
