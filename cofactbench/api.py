@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from cofactbench.corpus import corpora
 from cofactbench.data import Output
-from cofactbench.data.paths import expanded
+from cofactbench.data.paths import expanded, named_file
 from cofactbench.errors import CofactError
 from cofactbench.options import parse_options, split_names
 from cofactbench.results import Results
@@ -43,8 +42,8 @@ def planned_score(files: Sequence[File], flags: Mapping[str, Any], outputs: Sequ
         planner, corpus = Planner(context, options, found), next(iter(found), None)
         rows: list[Row] = [given_row("summaries", outputs, corpus, options, "summaries")] if outputs else []
         for file in map(str, files):
-            name, _, path = file.partition("=") if "=" in file and not Path(file).exists() else ("", "", file)
-            rows += given_rows(Path(path), name or None, corpus, options)
+            name, path = named_file(file)
+            rows += given_rows(path, name or None, corpus, options)
         if not rows:
             raise CofactError("There is nothing to score.")
         yield planner.plan(rows)

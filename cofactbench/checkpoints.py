@@ -6,7 +6,7 @@ from typing import Any
 import torch
 import transformers
 
-from cofactbench.errors import CofactError
+from cofactbench.errors import CofactError, first_line
 
 # PEGASUS's sinusoids are not in its checkpoints, and BART's output bias is zero where it is absent.
 _REBUILT = ("embed_positions.weight", "final_logits_bias")
@@ -33,7 +33,7 @@ def load_model(auto_class: str, folder: Path, dtype: torch.dtype, **options: Any
             folder, dtype=dtype, trust_remote_code=False, output_loading_info=True, **options
         )
     except Exception as error:
-        raise CofactError(f"Cannot load {folder} as {auto_class}: {str(error).splitlines()[0]}") from error
+        raise CofactError(f"Cannot load {folder} as {auto_class}: {first_line(error)}.") from error
     rebuilt = _REBUILT if model.config.model_type == "pegasus" else _REBUILT[1:]
     if missing := sorted(key for key in info["missing_keys"] if not key.endswith(rebuilt)):
         raise CofactError(

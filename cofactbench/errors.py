@@ -28,3 +28,8 @@ def describe(error: BaseException) -> str:
     own = [frame for frame in frames if "site-packages" not in frame.filename] or frames
     where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{where}"
+
+
+def first_line(error: Exception) -> str:
+    """A library's message, to quote within one of ours."""
+    return str(error).strip().split("\n")[0].split(" (Request ID")[0].rstrip(".") or type(error).__name__

@@ -15,6 +15,7 @@ from pydantic_core import from_json
 
 from cofactbench.data import write_atomic
 from cofactbench.data.limits import MAX_WHOLE
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError
 from cofactbench.garbage import without_cycles
 from cofactbench.results import Results, Text
@@ -40,7 +41,7 @@ def export(
     """
     if articles and not text:
         raise CofactError("--articles and --no-text contradict each other.")
-    study, path = StudyResults.of(results), Path(output)
+    study, path = StudyResults.of(results), expanded(output)
     level: Text = "articles" if articles else "summaries" if text else "none"
     if articles and study.first.text != "articles":
         raise CofactError("The export that was read holds no articles.")
@@ -70,7 +71,7 @@ def export(
 @without_cycles()
 def read_export(file: str | PathLike[str]) -> StudyResults:
     """The run or study in an export. It is only data: nothing in it is run or loaded."""
-    path = Path(file).expanduser()
+    path = expanded(file)
     content = _json(path)
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise CofactError(f"{file} is not an export. `cofactbench export` writes one.")

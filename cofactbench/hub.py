@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cofactbench.data.paths import expanded
-from cofactbench.errors import CofactError
+from cofactbench.errors import CofactError, first_line
 from cofactbench.store import Store, digest
 
 _SMALL_FILES = ("*.json", "*.txt", "*.model", "*.spm")
@@ -138,8 +138,7 @@ def _has_weights(folder: Path) -> bool:
 
 
 def _unavailable(name: str, flag: str, error: Exception) -> CofactError:
-    cause = str(error).strip().split("\n")[0].split(" (Request ID")[0].rstrip(".")
     return CofactError(
-        f"The model {name!r} is neither a folder nor to be had from the Hugging Face Hub ({cause}). "
+        f"The model {name!r} is neither a folder nor to be had from the Hugging Face Hub ({first_line(error)}). "
         f"Choose another with {flag}."
     )

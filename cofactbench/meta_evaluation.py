@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ import cofactbench_reports as reports
 from cofactbench.api import File
 from cofactbench.costs import Cost, timed_scores
 from cofactbench.data.columns import simple
-from cofactbench.data.paths import stem_of
+from cofactbench.data.paths import named_file, stem_of
 from cofactbench.errors import CofactError, describe
 from cofactbench.labels import Judged, choose_rows, read_labels
 from cofactbench.metrics import Metric
@@ -174,8 +173,8 @@ def planned_meta_eval(files: Sequence[File], published: bool, flags: Mapping[str
 def _label_sets(files: Sequence[File], options: Options) -> list[LabelSet]:
     sets: dict[str, LabelSet] = {}
     for file in map(str, files):
-        given, _, path = file.partition("=") if "=" in file and not Path(file).exists() else ("", "", file)
-        rows, stem = read_labels(path, options.reading), given or stem_of(Path(path))
+        given, path = named_file(file)
+        rows, stem = read_labels(path, options.reading), given or stem_of(path)
         for name, tested, tuning in choose_rows(rows, options.split, options.limit, stem):
             if name in sets:
                 raise CofactError(f"Two label sets are named {name!r}. Name a file with NAME=FILE.")

@@ -11,6 +11,7 @@ import pandas as pd
 import cofactbench_reports as reports
 from cofactbench.data import ReadOptions, read_records
 from cofactbench.data.formats import SUFFIXES, split_name
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError, unknown
 from cofactbench.options import split_names
 from cofactbench.results import Results
@@ -55,7 +56,7 @@ def rating_pack(
     records = (item for item in run.texts() if item["system"] in wanted)
     infos = [reports.SystemInfo(s.name, s.title, s.label) for s in run.systems if s.name in wanted]
     pack = reports.rating_pack(records, baseline, raters, examples, seed, infos)
-    files = pack.write(Path(output).expanduser())
+    files = pack.write(expanded(output))
     for dataset, key in pack.key.groupby("dataset", sort=False):
         if (count := key["system"].nunique()) > 1 and (each := key["id"].nunique() // count) < examples:
             logger.warning(
@@ -136,7 +137,7 @@ def _refuse_unnamed_repeats(sheets: Mapping[Path, Mapping[str, Mapping[str, str 
 def _files(paths: Sequence[str | PathLike[str]]) -> tuple[list[Path], list[Path]]:
     """The keys, and the files of answers, each once."""
     found: dict[Path, Path] = {}
-    for path in (Path(path).expanduser() for path in paths):
+    for path in (expanded(path) for path in paths):
         inside = [file for depth in ("*", "*/*") for file in sorted(path.glob(depth))] if path.is_dir() else []
         tables = [f for f in inside if split_name(f)[1] in SUFFIXES and not f.name.startswith((".", "~$"))]
         for file in tables if path.is_dir() else [path]:  # macOS and Excel leave files with such names

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cofactbench.data import write_atomic
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 def check_writable(*paths: Path | None) -> None:
     """Refuse, before any long work, a file that could not be written."""
-    for path in filter(None, paths):
+    for path in map(expanded, filter(None, paths)):
         if path.is_dir():
             raise CofactError(f"{path} is a folder. Name a file to write.")
         path.parent.mkdir(parents=True, exist_ok=True)

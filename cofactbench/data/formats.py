@@ -11,6 +11,7 @@ from cofactbench.data.columns import Columns, RowError
 from cofactbench.data.json_rows import json_rows
 from cofactbench.data.limits import HEADER_ROWS, LINE_TOO_LONG, MAX_LINE, MAX_SHEET_ROWS
 from cofactbench.data.tables import Rows, find_separator, separated_rows, workbook_rows
+from cofactbench.errors import first_line
 
 _JSON = (".jsonl", ".json", ".ndjson")
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
@@ -60,10 +61,6 @@ def line_rows(path: Path, encoding: str, name: str) -> Rows:
 
 def _each_line(lines: Iterable[str], name: str) -> Rows:
     return ((number, {name: line.strip()}) for number, line in enumerate(lines, 1) if line)
-
-
-def first_line(error: Exception) -> str:
-    return str(error).strip().split("\n")[0].split(" (Request ID")[0].rstrip(".") or type(error).__name__
 
 
 def _open_text(path: Path, encoding: str) -> TextIO:

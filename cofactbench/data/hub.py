@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from cofactbench.data.formats import first_line
-from cofactbench.errors import CofactError
+from cofactbench.errors import CofactError, first_line
 
 logger = logging.getLogger(__name__)
 

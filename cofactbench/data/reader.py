@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from cofactbench.data.columns import Columns, RowError
-from cofactbench.data.formats import file_rows, first_line, line_rows
+from cofactbench.data.formats import file_rows, line_rows
 from cofactbench.data.limits import MAX_DEPTH, MAX_TEXT, TOO_DEEP, TOO_LONG
 from cofactbench.data.paths import expanded
 from cofactbench.data.tables import Rows
-from cofactbench.errors import CofactError
+from cofactbench.errors import CofactError, first_line
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from cofactbench.data.limits import MAX_DEPTH, TOO_DEEP
+from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError, unknown
 from cofactbench.studies.schema import Part, Setup, Study
 from cofactbench.study_results import ONLY_TABLE
@@ -60,7 +61,7 @@ class StudyFile:
         return ("figures", name) if name in self.study.figures else ("tables", name) * (name in self.study.tables)
 
     def path(self, text: str) -> str:
-        if text.startswith("~") and os.path.expanduser(text) == text:  # noqa: PTH111
+        if text.startswith("~") and expanded(text) == Path(text):
             raise CofactError(f"{text}: there is no such home folder.")
         return text if text.startswith(("hub:", "~")) else str(self.folder / text)
 
@@ -98,7 +99,7 @@ def merged(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, An
 def read_study(name: str | Path) -> StudyFile:
     """A TOML file, or a bundled study by name."""
     bundled = {file.stem: file for file in _BUNDLED.glob("*.toml")}
-    path = bundled.get(str(name).lower()) or Path(name).expanduser()
+    path = bundled.get(str(name).lower()) or expanded(name)
     if not path.is_file():
         raise CofactError(f"There is no study file {name}. Name a TOML file, or a bundled study: {', '.join(bundled)}.")
     try:

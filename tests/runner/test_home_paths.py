@@ -1,11 +1,11 @@
-"""`~` is the home folder in every path of the Python API, and `~name` with no such user is a plain name."""
+"""`~` is the home folder in every path, and `~name` with no such user is a plain name."""
 
 from pathlib import Path
 
 import pytest
 
 import cofactbench
-from run_kit import write_corpus
+from run_kit import command, write_corpus
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +24,7 @@ def test_a_run_and_all_that_reads_it(typed, folder):
     assert cofactbench.compare("reference", "reference@1", store=store).left_out == 0
     assert cofactbench.merge(store, store=f"{typed}/merged") == [1]
     assert cofactbench.report(run, f"{typed}/report.html").is_file()
+    assert cofactbench.read_export(cofactbench.export(run, f"{typed}/run.json")).first.scores.equals(run.scores)
     assert [path.name for path in Path().iterdir()] == [folder]
 
 
@@ -38,3 +39,9 @@ def test_a_wrong_path_is_named(flags, cause):
     Path("~no-such-user").mkdir()
     with pytest.raises(cofactbench.CofactError, match=cause):
         cofactbench.run("backbone" if "backbone" in flags else "reference", **{"metrics": "length"} | flags)
+
+
+def test_an_output_that_the_shell_did_not_expand():
+    cofactbench.run("reference", metrics="length", store="~/store")
+    assert not command("table", "--store=~/store", "--output=~/new/table.txt")
+    assert [path.name for path in Path().iterdir()] == ["home"] and Path("home/new/table.txt").is_file()
