@@ -213,8 +213,8 @@ def plan_run(context: Context, options: Options, corpora: Sequence[Corpus], entr
         own = {name: planner.row(name, corpus) for name in names.values() if name != BASELINE}
         if on_backbone:
             # The backbone searches as the first system does, so that the two differ in the method alone.
-            first = own[on_backbone[0]].system.settings if on_backbone[0] in own else None
-            search = first.model_dump(include=set(SearchSettings.model_fields)) if first else {}
+            first = own[on_backbone[0]].system if on_backbone[0] in own else None
+            search = first.search_settings if isinstance(first, BackboneSystem) else {}
             given = {key: value for key, value in search.items() if f"{BASELINE}.{key}" not in options.settings}
             rows.append(planner.row(BASELINE, corpus, given))
         for entry in entries:

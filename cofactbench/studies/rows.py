@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cofactbench import registry
-from cofactbench.backbone_system import BackboneSystem, SearchSettings
+from cofactbench.backbone_system import BackboneSystem
 from cofactbench.corpus import Corpus
 from cofactbench.errors import CofactError, unknown
 from cofactbench.options import parse_options
@@ -60,7 +60,7 @@ def _seeded(cell: Cell, planner: Planner, corpus: Corpus, seeds: Sequence[int]) 
 def _common_search(rows: Sequence[Row], backbone: str | None) -> dict[str, Any]:
     """The search settings that all systems on this backbone agree on."""
     searches = [
-        row.system.settings.model_dump(include=set(SearchSettings.model_fields))
+        row.system.search_settings
         for row in rows
         if isinstance(row, SystemRow) and isinstance(row.system, BackboneSystem) and row.backbone == backbone
     ]
