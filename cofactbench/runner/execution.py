@@ -175,9 +175,18 @@ def _system_infos(rows: list[Row], plan: Plan) -> Iterator[SystemInfo]:
         if isinstance(row, GivenRow):
             yield SystemInfo(name, row.title)
         else:
-            signatures = {r.dataset: r.identity[1] for r in rows if r.name == name and isinstance(r, SystemRow)}
+            own = [r for r in rows if r.name == name and isinstance(r, SystemRow)]
+            signatures = {r.dataset: _over_seeds([s.identity[1] for s in own if s.dataset == r.dataset]) for r in own}
             seen = [
                 key for key, metric in plan.metrics.items() if metric.needs_reference and row.system.needs_reference
             ]
             consulted = map(metric_name, row.system.consulted())
             yield SystemInfo(name, row.title, row.system.label, (*consulted, *seen), signatures)
+
+
+def _over_seeds(signatures: list[str]) -> str:
+    """One signature, with every value of each field that differs: `seed:0,1`."""
+    fields = zip(*(signature.split("|") for signature in signatures), strict=True)
+    return "|".join(
+        ",".join([first, *(field.partition(":")[2] for field in rest if field != first)]) for first, *rest in fields
+    )

@@ -1,6 +1,7 @@
 """CoFactSum from training to the table."""
 
 import json
+import re
 
 import pytest
 import torch
@@ -123,3 +124,9 @@ def test_no_negatives_is_an_error_and_the_backbone_row_is_kept(flags):
     with pytest.raises(IncompleteRunError, match="DDA has too little to learn from") as error:
         cofactbench.run("cofactsum", **flags, settings=SETTINGS | {"negatives.threshold": 1e-9})
     assert [row["system"] for row in json.loads(error.value.results.render("json"))["rows"]] == ["backbone"] * 2
+
+
+def test_a_signature_names_every_seed(tmp_path):
+    (tmp_path / "seeds.toml").write_text("systems = 'finetune'\nseeds = [0, 2]\nsettings.finetune.steps = 1")
+    run = cofactbench.study(tmp_path / "seeds.toml", **tiny_flags(tmp_path), settings=QUICK).first
+    assert re.search(r"\|seed:0,2\|trained:\w+,\w+\n", run.render("text", width=1000) + "\n")
