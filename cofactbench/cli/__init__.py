@@ -90,3 +90,5 @@ def main(arguments: list[str] | None = None) -> None:
     except (CofactError, ReportError, OSError) as error:
         logging.getLogger("cofactbench").debug("Raised here:", exc_info=True)
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: Out of memory. What was stored is kept; run the command again with more.")

@@ -52,9 +52,6 @@ def show_frame(frame: pd.DataFrame, format: str, output: Path | None, caption: s
 
 
 def show_results(results: Results | StudyResults, format: str, output: Path | None, samples: Path | None) -> None:
-    try:
-        show(results.render, format, output)
-        if samples:
-            write_atomic(samples, (json.dumps(item) + "\n" for item in results.items()))
-    except MemoryError:
-        raise CofactError("Out of memory in writing the results. They are stored; run it again with more.") from None
+    show(results.render, format, output)
+    if samples:
+        write_atomic(samples, (json.dumps(item) + "\n" for item in results.items()))
