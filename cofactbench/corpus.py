@@ -87,14 +87,19 @@ class Corpus:
     def train_size(self) -> int:
         return self._train_identity[1]
 
+    @property
+    def held_out_key(self) -> str:
+        return self._train_identity[2]
+
     @cached_property
-    def _train_identity(self) -> tuple[str, int]:
-        def find() -> tuple[str, int]:
-            return digest([digest(example.document, example.reference) for example in self.train]), len(self.train)
+    def _train_identity(self) -> tuple[str, int, str]:
+        def find() -> tuple[str, int, str]:
+            train, held_out = ([digest(e.document, e.reference) for e in own] for own in self._training)
+            return digest(train), len(train), digest(sorted(held_out))
 
         splits = ["train", "validation", "test", *self._other_split]
-        key, size = self._remembered(("training", self.options.train_limit), splits, find)
-        return key, size
+        key, size, held_out = self._remembered(("training", self.options.train_limit), splits, find)
+        return key, size, held_out
 
     @property
     def _other_split(self) -> list[str]:

@@ -30,6 +30,8 @@ class Part:
     """The settings that must be the same when it is used. `--trained` refuses a part made for others."""
     models: Sequence[str] = ()
     """Further checkpoints that training reads."""
+    held_out: bool = False
+    """Whether the held-out examples shape the part, and not only its report."""
 
 
 class System(ABC, Generic[S]):

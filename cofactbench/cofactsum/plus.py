@@ -22,7 +22,7 @@ _FILE = "risks.json"
 
 
 class PlusSettings(SearchSettings):
-    share: float = Field(default=0.15, gt=0, lt=1)
+    share: float = Field(default=0.1, gt=0, lt=1)
     """The share of sentences, the riskiest, that give way to a quotation. It is measured on held-out articles."""
     jump_cost: NonNegativeFloat = 1.5
     """What each jump of attention across the source adds to a sentence's risk, in nats."""
@@ -50,7 +50,7 @@ class CoFactSumPlus(BackboneSystem[PlusSettings]):
     departures = "Ours, and no part of the paper. It subtracts no counterfactual, and most of its gain is from copying."
 
     def parts(self) -> list[Part]:
-        return [Part(PART, self._measure, {"version": 1}, self.search_settings)]
+        return [Part(PART, self._measure, {"version": 1}, self.search_settings, held_out=True)]
 
     def summarize(self, examples: list[Example]) -> list[Summary]:
         import numpy as np

@@ -52,7 +52,8 @@ class PlacedPart:
         weights = [context.revision(name) for name in (self._backbone, *part.models) if name]
         code = registry.code_hash("system", system.name)
         data = system.task.corpus.train_key, system.task.seed, context.dtype_name
-        return digest("part", part.name, code, part.recipe, part.fits, weights, data)
+        held_out = [system.task.corpus.held_out_key] if part.held_out else []
+        return digest("part", part.name, code, part.recipe, part.fits, weights, data, *held_out)
 
     @property
     def folder(self) -> Path:

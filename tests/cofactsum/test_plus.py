@@ -13,7 +13,7 @@ from cofactbench import Summary
 from cofactbench.cofactsum.plus import with_quotes
 from cofactbench.cofactsum.quoting import Sentence, assess, sentence_spans
 from cofactbench.decoding.backbone import Backbone
-from run_kit import QUICK, rows, tiny_flags
+from run_kit import QUICK, rows, tiny_flags, write_rows
 
 
 def lines(count, seed):
@@ -107,3 +107,13 @@ def test_a_run_replaces_the_riskiest_share_of_held_out_sentences(tmp_path, famil
         assert all(quote in own["summary"] for quote in quotes)
         quoted += len(quotes)
     assert quoted == sum(risks > np.quantile(risks, 0.7)) > 0
+
+
+def test_other_held_out_articles_are_measured_again(tmp_path):
+    def articles():
+        return cofactbench.train("cofactsum-plus", **flags, settings=QUICK).set_index("figure")["value"]["articles"]
+
+    flags = tiny_flags(tmp_path, validation=4)
+    assert articles() == 4
+    write_rows(flags["data"] / "validation.jsonl", rows(7, "other"))
+    assert articles() == 7
