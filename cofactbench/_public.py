@@ -22,6 +22,7 @@ from cofactbench.decoding.backbone import Backbone as Backbone
 from cofactbench.decoding.backbone import Source as Source
 from cofactbench.decoding.batching import Decoded as Decoded
 from cofactbench.decoding.batching import decode as decode
+from cofactbench.decoding.blind import BlindContrast as BlindContrast
 from cofactbench.decoding.memory import Memory as Memory
 from cofactbench.decoding.options import Search as Search
 from cofactbench.decoding.plain import PlainScorer as PlainScorer

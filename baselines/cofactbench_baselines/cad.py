@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from pydantic import NonNegativeFloat
 
 from cofactbench import BackboneSystem, Scorer, SearchSettings
-from cofactbench_baselines.blind import BlindContrast
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -36,4 +35,6 @@ class Cad(BackboneSystem[CadSettings]):
     departures = "Beam search in place of sampling. The second branch reads the prompt and the special tokens alone."
 
     def scorer(self, backbone: Backbone) -> Scorer:
+        from cofactbench import BlindContrast
+
         return BlindContrast(backbone, partial(context_aware, alpha=self.settings.alpha))

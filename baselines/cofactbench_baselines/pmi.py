@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from pydantic import Field, NonNegativeFloat
 
 from cofactbench import BackboneSystem, Scorer, SearchSettings
-from cofactbench_baselines.blind import BlindContrast
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -40,4 +39,6 @@ class Pmi(BackboneSystem[PmiSettings]):
     departures = "The backbone with no document stands in for their separately trained language model."
 
     def scorer(self, backbone: Backbone) -> Scorer:
+        from cofactbench import BlindContrast
+
         return BlindContrast(backbone, partial(conditional_pmi, weight=self.settings.lambda_, tau=self.settings.tau))

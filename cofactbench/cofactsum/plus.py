@@ -1,9 +1,10 @@
-"""CoFactSum-plus: where the backbone pieces a sentence together, it quotes the source instead."""
+"""CoFactSum-plus: a guarded contrast, and a quotation where the backbone still pieces a sentence together."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +17,18 @@ from cofactbench.systems import Part
 
 if TYPE_CHECKING:
     from cofactbench.cofactsum.quoting import Sentence
+    from cofactbench.decoding.backbone import Backbone
+    from cofactbench.decoding.scorer import Scorer
 
 PART = "risks"
 _FILE = "risks.json"
 
 
 class PlusSettings(SearchSettings):
-    share: float = Field(default=0.1, gt=0, lt=1)
-    """The share of sentences, the riskiest, that give way to a quotation. It is measured on held-out articles."""
+    alpha: NonNegativeFloat = 0.4
+    """The weight of the contrast with no document. 0 decodes plainly."""
+    share: float = Field(default=0.1, ge=0, lt=1)
+    """The share of sentences, the riskiest, that give way to a quotation. With 0 nothing is measured or quoted."""
     jump_cost: NonNegativeFloat = 1.5
     """What each jump of attention across the source adds to a sentence's risk, in nats."""
 
@@ -43,18 +48,27 @@ def with_quotes(draft: Summary, document: str, risky: Sequence[Sentence]) -> Sum
 
 
 class CoFactSumPlus(BackboneSystem[PlusSettings]):
-    """The backbone's summary, with its riskiest sentences replaced by the source sentences that they drew on."""
+    """Favours the plausible tokens that depend on the document, and quotes it in place of the riskiest sentences."""
 
     title = "CoFactSum-plus"
     settings_type = PlusSettings
-    departures = "Ours, and no part of the paper. It subtracts no counterfactual, and most of its gain is from copying."
+    departures = "Ours, and no part of the paper. It has no ECM, ICT or DDA, and most of its gain comes from quoting."
 
     def parts(self) -> list[Part]:
-        return [Part(PART, self._measure, {"version": 1}, self.search_settings, held_out=True)]
+        part = Part(PART, self._measure, {"version": self.version}, self._draft_settings, held_out=True)
+        return [part] if self.settings.share else []
+
+    def scorer(self, backbone: Backbone) -> Scorer:
+        from cofactbench.cofactsum.contrast import guarded_contrast
+        from cofactbench.decoding.blind import BlindContrast
+
+        return BlindContrast(backbone, partial(guarded_contrast, alpha=self.settings.alpha))
 
     def summarize(self, examples: list[Example]) -> list[Summary]:
         import numpy as np
 
+        if not self.settings.share:
+            return self._drafts(examples)
         held_out = json.loads((self.folders[PART] / _FILE).read_bytes())
         limit = np.quantile([self._risk(*sentence) for sentence in held_out], 1 - self.settings.share)
         return [
@@ -62,13 +76,29 @@ class CoFactSumPlus(BackboneSystem[PlusSettings]):
             for e, (draft, own) in zip(examples, self._assess(examples), strict=True)
         ]
 
+    @property
+    def _draft_settings(self) -> dict[str, Any]:
+        return self.search_settings | {"alpha": self.settings.alpha}
+
+    def _drafts(self, examples: Sequence[Example]) -> list[Summary]:
+        """Through the store, so that another `share` decodes nothing again."""
+
+        def compute(documents: list[str]) -> list[Any]:
+            return [(decoded.summary.text, decoded.summary.flags) for decoded in self.decode(documents)]
+
+        if not self.settings.alpha:
+            return self.backbone_summaries(examples)
+        stage, documents = (self.name, self.version, self._draft_settings), [example.document for example in examples]
+        found = self.context.cached(stage, documents, compute, [self.backbone_name])
+        return [Summary(text, tuple(flags)) for text, flags in found]
+
     def _risk(self, surprisal: float, jumps: int) -> float:
         return surprisal + self.settings.jump_cost * jumps
 
     def _assess(self, examples: Sequence[Example]) -> list[tuple[Summary, list[Sentence]]]:
         from cofactbench.cofactsum.quoting import assess
 
-        drafts, backbone = self.backbone_summaries(examples), self.backbone
+        drafts, backbone = self._drafts(examples), self.backbone
         sources, longest = backbone.sources([example.document for example in examples]), self.settings.max_new_tokens
         pairs = [(source, draft.text) for source, draft in zip(sources, drafts, strict=True)]
         found = self.context.batched(pairs, [len(s.ids) for s in sources], lambda own: assess(backbone, own, longest))

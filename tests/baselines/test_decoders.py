@@ -7,8 +7,7 @@ import torch
 from transformers import LogitsProcessor
 
 import tiny_models
-from cofactbench import Search, decode
-from cofactbench_baselines.blind import BlindContrast
+from cofactbench import BlindContrast, Search, decode
 from cofactbench_baselines.cad import context_aware
 from cofactbench_baselines.pmi import conditional_pmi
 

@@ -10,10 +10,12 @@ import torch
 import cofactbench
 import tiny_models as tiny
 from cofactbench import Summary
+from cofactbench.checkpoints import load_model
+from cofactbench.cofactsum.contrast import guarded_contrast
 from cofactbench.cofactsum.plus import with_quotes
 from cofactbench.cofactsum.quoting import Sentence, assess, sentence_spans
 from cofactbench.decoding.backbone import Backbone
-from run_kit import QUICK, rows, tiny_flags, write_rows
+from run_kit import QUICK, WORDS, rows, tiny_flags, write_rows
 
 
 def lines(count, seed):
@@ -99,7 +101,8 @@ def test_a_run_replaces_the_riskiest_share_of_held_out_sentences(tmp_path, famil
     results = cofactbench.run(
         "cofactsum-plus", **flags, settings=settings, split="validation", trained=tmp_path / "parts"
     )
-    drafts, ours = ([i for i in results.items() if i["system"] == name] for name in ("backbone", "cofactsum-plus"))
+    unquoted = cofactbench.run("cofactsum-plus", **flags, settings=settings | {"share": 0}, split="validation")
+    drafts, ours = ([i for i in run.items() if i["system"] == "cofactsum-plus"] for run in (unquoted, results))
     quoted = 0
     for row, draft, own in zip(rows(20, "validation"), drafts, ours, strict=True):
         quotes = [row["document"][start:end] for start, end in own["details"].get("quoted", [])]
@@ -107,6 +110,35 @@ def test_a_run_replaces_the_riskiest_share_of_held_out_sentences(tmp_path, famil
         assert all(quote in own["summary"] for quote in quotes)
         quoted += len(quotes)
     assert quoted == sum(risks > np.quantile(risks, 0.7)) > 0
+
+
+@pytest.mark.parametrize("family", ["t5", "flan-t5"])
+def test_greedy_drafts_equal_the_equation_on_the_stock_model(tmp_path, family):
+    def draft(document, alpha):
+        tokens = [backbone.special.start]
+        while len(tokens) <= 6 and tokens[-1] != backbone.special.eos:
+            p, blind = (
+                model(torch.tensor([s.ids]), decoder_input_ids=torch.tensor([tokens])).logits[0, -1].softmax(-1)
+                for s in backbone.sources([document, ""])
+            )
+            scores = p.log() + alpha * (1 - p.max()) * (p / blind).log().clamp(max=6)
+            tokens.append(scores.masked_fill(p < p.max() / 10, -torch.inf).argmax().item())
+        return backbone.text(tokens)
+
+    flags = tiny_flags(tmp_path, family, test=12)
+    model = load_model("AutoModelForSeq2SeqLM", flags["backbone"], torch.float32)
+    backbone = Backbone(model, tiny.tokenizer(family, WORDS))
+    settings = {"prompt": "", "num_beams": 1, "max_new_tokens": 6, "share": 0, "alpha": 2}
+    found = cofactbench.run("cofactsum-plus", **flags, settings=settings).samples.groupby("system")["summary"].agg(list)
+    assert found["cofactsum-plus"] == [draft(row["document"], 2) for row in rows(12, "test")] != found["backbone"]
+
+
+def test_the_contrast_is_a_distribution_that_bans_no_token():
+    logits, blind = torch.tensor([[0.5, 0.25, 0.24, 0.01], [0.25, 0.25, 1e-9, 0.5]]).log()
+    weights = torch.tensor([0.5 * 2**0.2, 0.25, 0.24 * np.exp(6 * 0.2), 0])
+    scores = guarded_contrast(logits, blind, 0.4)
+    assert scores.exp().tolist() == pytest.approx((weights / weights.sum()).tolist(), abs=1e-6)
+    assert scores.isfinite().all()
 
 
 def test_other_held_out_articles_are_measured_again(tmp_path):

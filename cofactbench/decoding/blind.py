@@ -1,17 +1,13 @@
-"""What CAD and PMI share: a second decoder that sees no document."""
-
-from __future__ import annotations
+"""A scorer with a second decoder that sees no document."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from cofactbench import Scorer, Survivors
+from torch import Tensor
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from cofactbench import Backbone, Source
+from cofactbench.decoding.backbone import Backbone, Source
+from cofactbench.decoding.scorer import Scorer, Survivors
+from cofactbench.decoding.tree import Branch
 
 
 class BlindContrast(Scorer):
@@ -22,8 +18,6 @@ class BlindContrast(Scorer):
         self.combine = combine
 
     def admit(self, sources: Sequence[Source]) -> None:
-        from cofactbench import Branch
-
         empty = self.backbone.encode(self.backbone.sources([""]))
         blind = Branch(self.backbone.decoder, replace(empty, states=empty.states.repeat(len(sources), 1, 1)))
         self.branches = self.backbone.branch(sources), blind
