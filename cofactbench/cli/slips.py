@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from os import R_OK, access
 from os.path import realpath
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,8 @@ def refuse_slips(arguments: Mapping[str, Any]) -> None:
     inputs = {_real(part) for word in words for part in _parts(word)}
     if outputs and (data := arguments.get("data")) and not data.startswith(HUB):
         splits = ("train", "validation", "test", arguments.get("split") or "test")
-        inputs.update(_real(file) for split in splits for file in split_files(data, split))
+        places = [data, *(folder for folder in expanded(data).glob("*/") if access(folder, R_OK))]  # one per dataset
+        inputs.update(_real(file) for place in places for split in splits for file in split_files(place, split))
     for name, path in outputs.items():
         if path in inputs and path.is_file():
             raise CofactError(

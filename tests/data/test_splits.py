@@ -143,6 +143,7 @@ def test_an_unreachable_hub_names_the_flag(cache, monkeypatch):
         ("", ["val.src", "val.tgt"]),
         ("", ["data/xsum_train.jsonl.gz"]),
         ("", ["hard.csv"]),
+        ("", ["xsum/test.jsonl", "cnndm/train.source"]),
         ("", ["test.csv", "test.jsonl"]),
         ("", ["test/a.arrow", "test/state.json"]),
         ("a.source", ["a.source", "a.target"]),
