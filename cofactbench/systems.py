@@ -31,7 +31,7 @@ class Part:
     models: Sequence[str] = ()
     """Further checkpoints that training reads."""
     held_out: bool = False
-    """Whether the held-out examples shape the part, and not only its report."""
+    """Whether it is made from the held-out examples, which otherwise shape only its report."""
 
 
 class System(ABC, Generic[S]):

@@ -37,13 +37,13 @@ def with_quotes(draft: Summary, document: str, risky: Sequence[Sentence]) -> Sum
     """Each risky sentence gives way to its quotation, or to nothing if the summary has that already."""
     if not risky:
         return draft
-    text, flags = draft.text, draft.flags
-    if risky[-1].span[1] == len(text):
-        flags = tuple(flag for flag in flags if flag != LENGTH_LIMIT)
-    for sentence in reversed(risky):
+    edges = [0, *(edge for sentence in risky for edge in sentence.span), len(draft.text)]
+    text, *kept = (draft.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    for sentence, after in zip(risky, kept, strict=True):
         assert sentence.quote
-        before, after, quote = text[: sentence.span[0]], text[sentence.span[1] :], document[slice(*sentence.quote)]
-        text = before + after.lstrip() if quote in before or quote in after else before + quote + after
+        quote = document[slice(*sentence.quote)]
+        text += after.lstrip() if any(quote in piece for piece in (text, *kept)) else quote + after
+    flags = tuple(flag for flag in draft.flags if kept[-1] or flag != LENGTH_LIMIT)
     return Summary(text.strip(), flags, {"original": draft.text, "quoted": [sentence.quote for sentence in risky]})
 
 

@@ -17,7 +17,8 @@ Span: TypeAlias = tuple[int, int]
 
 JUMP = 25  # source tokens: about a sentence
 SHORTNESS = 10  # tokens added to a sentence's length, or a fragment would have the densest attention
-_NO_END = "".join(rf"(?<!\b{word}\.)" for word in ("[A-Z]", "Mr", "Mrs", "Ms", "Dr", "St", "Prof", "Sen", "Rep", "Gen"))
+_ABBREVIATIONS = "[A-Z] Mr Mrs Ms Dr St Prof Rev Sen Rep Gov Gen Col Maj Capt Lt Sgt"
+_NO_END = "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS.split())
 _SENTENCE = re.compile(rf"""\S.*?(?:[.!?]{_NO_END}["'”’)]*(?=\s+["'“‘(]?[^\W\d_a-z])|$)""", re.MULTILINE)
 
 

@@ -67,7 +67,9 @@ class SystemRow:
         if any(placed.given for placed in self.parts):
             trained = {"trained": digest(parts)[:7]}
         elif parts:
-            trained |= {"training_examples": system.task.corpus.train_size, "seed": system.task.seed}
+            if not all(placed.part.held_out for placed in self.parts):
+                trained["training_examples"] = system.task.corpus.train_size
+            trained["seed"] = system.task.seed
             trained["trained"] = digest(parts)[:7]
         return key, signature(system.name, {"v": system.version} | shown | values | shown | trained)
 

@@ -70,7 +70,7 @@ def test_an_empty_overlong_or_cut_sentence_is_never_quoted(document):
 @pytest.mark.parametrize(
     "expected",
     [
-        ["Mr. Smith met J. K. Lee in the U.S. Senate.", '"It cost 3.5m," he said.', "Why?", "Nobody knows"],
+        ["Mr. Smith met Gov. J. K. Lee in the U.S. Senate.", '"It cost 3.5m," he said.', "Why?", "Nobody knows"],
         ['She said: "No."', "Émile left the UK.", "(He came back.)", "It rained, e.g. on Monday."],
     ],
 )
@@ -88,6 +88,8 @@ def test_a_quotation_takes_the_sentences_place_once():
     assert with_quotes(draft, document, risky) == Summary(
         "Rain fell. Roads shut. It ha", ("length-limit",), {"original": draft.text, "quoted": [(0, 10), (11, 22)]}
     )
+    swapped = [Sentence((0, 11), 0, 0, (0, 10)), Sentence((12, 22), 0, 0, (11, 22))]
+    assert with_quotes(Summary("Roads shut. It snowed."), document, swapped).text == document
     ended = with_quotes(draft, document, [Sentence(cut, 0, 0, (0, 10))])
     assert (ended.text, ended.flags) == ("It snowed. All is well. Roads shut. Rain fell.", ())
 
