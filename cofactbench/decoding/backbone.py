@@ -101,7 +101,12 @@ class Backbone:
             raise CofactError(f"The backbone's tokenizer has no {token} token to mask the source with.")
         # PEGASUS's token mask is id 3. One of transformers' conversions gives the two masks each other's names.
         swapped = self.config.model_type == "pegasus" and self.tokenizer.convert_tokens_to_ids("<mask_1>") == 3
-        return 3 if swapped else found
+        return 3 if swapped else self._known([found])[0]
+
+    def _known(self, ids: Sequence[int]) -> list[int]:
+        """The ids, with the unknown token for any that the model lacks, as bart-large-cnn does its `<mask>`."""
+        size = self.config.vocab_size
+        return [token if token < size else self.tokenizer.unk_token_id for token in ids]
 
     def sources(self, documents: Sequence[str]) -> list[Source]:
         """Tokenize documents behind the prompt, cut on the right with EOS kept."""
@@ -115,7 +120,7 @@ class Backbone:
             # A token that the tokenizer adds has the offsets (0, 0).
             spans = [(max(start - shift, 0), max(end - shift, 0)) for start, end in offsets]
             cut = len(ids) == limit and bool(document[max(end for _, end in spans) :].strip())
-            sources.append(Source(document, ids, spans, cut))
+            sources.append(Source(document, self._known(ids), spans, cut))
         return sources
 
     def targets(self, summaries: Sequence[str], max_tokens: int) -> list[list[int]]:
@@ -137,7 +142,7 @@ class Backbone:
                 spans = [(origin[start], origin[end]) for start, end in spans]
             # BART's tokenizer adds BOS, which only the checkpoints that force it were trained to produce.
             skip = self.special.forced_bos is None and ids[0] == self.tokenizer.bos_token_id
-            targets.append((ids[skip:], spans[skip:]))
+            targets.append((self._known(ids[skip:]), spans[skip:]))
         return targets
 
     def text(self, ids: Sequence[int]) -> str:

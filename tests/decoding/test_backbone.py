@@ -142,6 +142,16 @@ def test_pegasus_with_only_a_sentencepiece_model_masks_with_id_3_and_keeps_newli
     assert backbone.text(target).split("\n") == ["w1 w2", "w3"]
 
 
+def test_a_token_that_the_model_lacks_is_read_as_unknown():
+    """bart-large-cnn's tokenizer has `<mask>` one past the end of its embeddings."""
+    tokenizer = tiny.tokenizer("bart", [*tiny.WORDS, "beyond"])
+    backbone, unknown = Backbone(tiny.model("bart", 0), tokenizer), tokenizer.unk_token_id
+    assert backbone.sources(["beyond"])[0].ids == backbone.targets(["beyond"], 9)[0] == [2, unknown, 1]
+    small = tiny.new_model("bart")
+    small.resize_token_embeddings(tokenizer.convert_tokens_to_ids("<mask>"))
+    assert Backbone(small, tokenizer).mask_id == unknown != backbone.mask_id
+
+
 def test_the_gpu_tests_import_nothing_that_a_gpu_host_may_lack():
     absent = ["pydantic", "platformdirs", "spacy", "datasets", "evaluate", "rouge_score"]
     code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import benchmarks.gpu, test_cuda"

@@ -43,7 +43,7 @@ def _fills(context: Context, model: str, texts: list[str]) -> list[list[str]]:
     from cofactbench import decode
 
     filler = context.backbone(model)
-    if filler.mask_id >= filler.config.vocab_size:  # as in bart-large-cnn
+    if filler.mask_id == filler.tokenizer.unk_token_id:  # as in bart-large-cnn
         raise CofactError(f"{model} has no weights for {MASK}. Set mask_filler to a pretrained BART.")
     longest = max(len(source.ids) for source in filler.sources(texts or [""]))
     search = Search(num_beams=_BEAMS, max_new_tokens=min(longest + _LONGEST_FILL, filler.positions))

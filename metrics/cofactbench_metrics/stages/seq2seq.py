@@ -1,7 +1,6 @@
 """What a PEGASUS, BART or T5 model writes, and how likely it finds given tokens."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cofactbench import Context
@@ -61,14 +60,10 @@ def token_probabilities(
         for prompt, text in new:
             texts.setdefault(prompt, []).append(text)
 
-        def known(ids: list[int]) -> list[int]:
-            """bart-large-cnn's tokenizer has a mask token that its weights lack."""
-            return [token if token < backbone.config.vocab_size else backbone.tokenizer.unk_token_id for token in ids]
-
         def run(batch: "list[Source]") -> list[dict[tuple[str, str], Forced]]:
             rows = [(source, text) for source in batch for text in texts[source.document]]
             targets = backbone.targets_with_spans([text for _, text in rows], max_tokens)
-            labels = [known(ids) for ids, _ in targets]
+            labels = [ids for ids, _ in targets]
             states = backbone.decoder.force(backbone.shifted(labels), backbone.encode(batch))
             found: dict[str, dict[tuple[str, str], Forced]] = {source.document: {} for source in batch}
             for (source, text), ids, (_, spans), row in zip(rows, labels, targets, states, strict=True):
@@ -77,7 +72,7 @@ def token_probabilities(
                 found[source.document][source.document, text] = Forced(tokens, source.cut)
             return list(found.values())
 
-        sources = [replace(source, ids=known(source.ids)) for source in backbone.sources(list(texts))]
+        sources = backbone.sources(list(texts))
         forced: dict[tuple[str, str], Forced] = {}
         for count in set(map(len, texts.values())):  # the decoder wants as many rows for each prompt of a batch
             group = [source for source in sources if len(texts[source.document]) == count]
