@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from os import R_OK, access
 from os.path import realpath
 from pathlib import Path
 from typing import Any
 
+from cofactbench import registry
 from cofactbench.data.paths import expanded
 from cofactbench.data.splits import HUB, split_files
 from cofactbench.errors import CofactError
@@ -32,7 +32,8 @@ def refuse_slips(arguments: Mapping[str, Any]) -> None:
     inputs = {_real(part) for word in words for part in _parts(word)}
     if outputs and (data := arguments.get("data")) and not data.startswith(HUB):
         splits = ("train", "validation", "test", arguments.get("split") or "test")
-        places = [data, *(folder for folder in expanded(data).glob("*/") if access(folder, R_OK))]  # one per dataset
+        datasets = {name.lower() for word in (*registry.names("dataset"), *words) for name in _parts(word)}
+        places = [data, *(folder for folder in expanded(data).glob("*/") if folder.name.lower() in datasets)]
         inputs.update(_real(file) for place in places for split in splits for file in split_files(place, split))
     for name, path in outputs.items():
         if path in inputs and path.is_file():

@@ -150,11 +150,11 @@ def test_an_unreachable_hub_names_the_flag(cache, monkeypatch):
     ],
 )
 def test_no_output_replaces_a_file_of_any_split(tmp_path, data, files):
-    for file in (tmp_path / name for name in [*files, "results.csv"]):
+    for file in (tmp_path / name for name in [*files, "out/test.csv"]):
         file.parent.mkdir(exist_ok=True)
         file.touch()
     given = {"data": str(tmp_path / data), "split": "hard"}
-    refuse_slips(given | {"output": tmp_path / "results.csv"})
+    refuse_slips(given | {"output": tmp_path / "out/test.csv"})
     for name in files:
         with pytest.raises(CofactError, match="would replace an input"):
             refuse_slips(given | {"output": tmp_path / name})
