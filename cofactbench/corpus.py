@@ -13,7 +13,7 @@ from cofactbench.data.paths import expanded, stem_of
 from cofactbench.errors import CofactError
 from cofactbench.options import Options
 from cofactbench.records import Example
-from cofactbench.store import Store, digest
+from cofactbench.store import Store, digest, stamp
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Corpus:
 
     def split(self, name: str) -> list[Example]:
         if name not in self._splits:
-            if self._source and self._stamps.setdefault(name, stamp := self._stamp(name)) != stamp:
+            if self._source and self._stamps.setdefault(name, now := self._stamp(name)) != now:
                 raise CofactError(f"The {name!r} split of {self.dataset.name} changed just now. Run the command again.")
             examples = list(self.dataset.load(name))
             if not examples or not all(isinstance(example, Example) for example in examples):
@@ -111,7 +111,7 @@ class Corpus:
         return self.path or self.dataset.source
 
     def _stamp(self, name: str) -> str:
-        return _stamp(split_files(self._source or "", name))
+        return stamp(*split_files(self._source or "", name))
 
     def _remembered(self, what: object, splits: Sequence[str], find: Callable[[], T]) -> T:
         """`find()`, as JSON. It is called again only when the splits' files, or the code that reads them, change."""
@@ -120,13 +120,10 @@ class Corpus:
         self._stamps.update({name: self._stamp(name) for name in splits if name not in self._stamps})
         if not self._stamps[splits[0]]:  # `datasets` may be set to hold its data in memory
             return find()
-        code = _stamp([Path(__file__), *sorted(Path(__file__).with_name("data").glob("*.py"))])
+        code = stamp(Path(__file__), *sorted(Path(__file__).with_name("data").glob("*.py")))
         stamps = [(name, self._stamps[name]) for name in splits]
         key = digest("corpus", what, stamps, code, self.options.encoding, self.options.column)
-        if self.store.missing([key]):
-            self.store.put({key: find()})
-        found: T = self.store.get([key])[key]
-        return found
+        return self.store.remembered(key, find)
 
     @cached_property
     def _training(self) -> tuple[list[Example], list[Example]]:
@@ -153,12 +150,6 @@ class Corpus:
         if usable and (count := len(self.split(name)) - len(usable)):
             logger.warning("%d examples of the %s split lack a document or a reference, and are left out.", count, name)
         return usable
-
-
-def _stamp(files: Sequence[Path]) -> str:
-    """Any write changes a file's ctime, even one that keeps its size and puts its mtime back."""
-    states = ((str(file.resolve()), file.stat()) for file in files if file.exists())
-    return digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in states]) if files else ""
 
 
 def corpora(options: Options, store: Store | None = None) -> list[Corpus]:

@@ -5,13 +5,13 @@ import json
 import logging
 import re
 from fnmatch import fnmatch
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from cofactbench.data.paths import expanded
 from cofactbench.errors import CofactError, first_line
-from cofactbench.store import Store, digest
+from cofactbench.store import Store, digest, stamp
 
 _SMALL_FILES = ("*.json", "*.txt", "*.model", "*.spm")
 _TOKENIZER = ("tokenizer.json", "vocab*", "*.model", "*.spm")
@@ -106,16 +106,13 @@ def weights_hash(folder: Path, store: Store) -> str:
 
 def folder_hash(folder: Path, store: Store, patterns: tuple[str, ...] = (*_SMALL_FILES, *_WEIGHTS)) -> str:
     """A hash of the files that loading reads. Each is hashed again only when it has changed."""
-    hashes = {}
-    for file in sorted(folder.iterdir()):
-        if file.is_file() and any(fnmatch(file.name, p) for p in patterns):
-            stat = file.stat()
-            key = digest("file", str(file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-            if store.missing([key]):
-                with file.open("rb") as stream:
-                    store.put({key: hashlib.file_digest(stream, "sha256").hexdigest()})
-            hashes[file.name] = store.get([key])[key]
-    return digest(hashes)
+    files = [file for file in folder.iterdir() if file.is_file() and any(fnmatch(file.name, p) for p in patterns)]
+    return digest({file.name: store.remembered(digest("file", stamp(file)), partial(_sha256, file)) for file in files})
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _download(name: str, flag: str, files: list[str]) -> list[Path]:

@@ -4,13 +4,15 @@ import hashlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from cofactbench.errors import CofactError
+
+T = TypeVar("T")
 
 FORMAT_VERSION = 1
 DTYPE_FILE = "auto-dtype"
@@ -27,6 +29,12 @@ _SCHEMA = (
 def digest(*parts: Any) -> str:
     """The key of some JSON values."""
     return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def stamp(*files: Path) -> str:
+    """A key that changes when the files do. Any write changes the ctime, even one that keeps the size and the mtime."""
+    states = ((str(file.resolve()), file.stat()) for file in files if file.exists())
+    return digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in states]) if files else ""
 
 
 class Store:
@@ -90,6 +98,13 @@ class Store:
 
     def put(self, values: Mapping[str, Any]) -> None:
         self.put_bytes({key: json.dumps(value, allow_nan=False).encode() for key, value in values.items()})
+
+    def remembered(self, key: str, find: Callable[[], T]) -> T:
+        """The value under `key`, as JSON. `find` is called only if there is none."""
+        if self.missing([key]):
+            self.put({key: find()})
+        found: T = self.get([key])[key]
+        return found
 
     def missing(self, keys: Sequence[str]) -> set[str]:
         query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT key FROM entries)"
