@@ -6,7 +6,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -152,6 +152,7 @@ def _sheets(path: Path, *, formulas: bool) -> dict[str, list[tuple[Any, ...]]]:
     cells = 0
     with (
         warnings.catch_warnings(action="ignore"),  # it warns of the styles that it drops
+        redirect_stdout(None),  # and prints the number of one that is missing
         path.open("rb") as stream,
         closing(load_workbook(stream, read_only=True, data_only=not formulas)) as book,
     ):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from datetime import datetime
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -177,6 +178,16 @@ def test_errors_name_the_file_the_row_and_the_cause(tmp_path, name):
     content, message = REFUSED[name]
     with pytest.raises(CofactError, match=name + message):
         read_examples(save(tmp_path, name, content))
+
+
+def test_a_damaged_workbook_prints_nothing(tmp_path, capsys):
+    FRAME.to_excel(tmp_path / "whole.xlsx")
+    with ZipFile(tmp_path / "whole.xlsx") as whole, ZipFile(tmp_path / "a.xlsx", "w") as damaged:
+        for name in whole.namelist():
+            damaged.writestr(name, whole.read(name).replace(b'name="Normal" xfId="0"', b'name="Normal" xfId="9"'))
+    with pytest.raises(CofactError, match="it is damaged"):
+        read_examples(tmp_path / "a.xlsx")
+    assert capsys.readouterr().out == ""
 
 
 def test_a_100000_word_article_is_read(tmp_path):
