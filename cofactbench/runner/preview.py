@@ -1,6 +1,6 @@
 """`--dry-run`: what is stored, and what would be downloaded, trained, decoded and scored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
@@ -12,13 +12,19 @@ from cofactbench.runner.rows import GivenRow
 from cofactbench.runner.scoring import sample_key
 
 
-def preview(*plans: Plan) -> pd.DataFrame:
-    """One row per piece of work. Work that several rows or plans share is listed once."""
-    for plan in plans:
+def preview(plan: Plan) -> pd.DataFrame:
+    """One row per piece of work."""
+    return preview_parts({"": plan}).drop(columns="part")
+
+
+def preview_parts(plans: Mapping[str, Plan]) -> pd.DataFrame:
+    """Work that several rows or plans share is listed once, under the first that needs it."""
+    for plan in plans.values():
         plan.check()
     seen: set[str] = set()
-    steps = [step for stage in (_downloads, _training, _decoding, _scoring) for p in plans for step in stage(p, seen)]
-    return pd.DataFrame(steps, columns=["stage", "what", "stored", "to do"])
+    stages = (_downloads, _training, _decoding, _scoring)
+    steps = [(*step, part) for stage in stages for part, plan in plans.items() for step in stage(plan, seen)]
+    return pd.DataFrame(steps, columns=["stage", "what", "stored", "to do", "part"])
 
 
 def _new(keys: list[str], seen: set[str]) -> list[str]:

@@ -17,7 +17,7 @@ from cofactbench.rating import ratings_of, read_ratings
 from cofactbench.results import Results
 from cofactbench.runner.execution import IncompleteRunError, execute
 from cofactbench.runner.plan import Plan, opened, seed_of
-from cofactbench.runner.preview import preview
+from cofactbench.runner.preview import preview_parts
 from cofactbench.studies.planning import StudyPlanner
 from cofactbench.studies.reading import StudyFile, read_study
 from cofactbench.study_folder import StudyFolder
@@ -46,10 +46,10 @@ class StudyPlan:
     skipped: Sequence[str]
 
     def preview(self) -> pd.DataFrame:
-        """As a run's, with each metric's work added up over the tables."""
-        work = preview(*self.plans.values())
+        """As a run's, with the part that first needs each piece of work, and each metric's added up over them."""
+        work = preview_parts(self.plans)
         scoring = work[work["stage"] == "score"].groupby(["stage", "what"], sort=False, as_index=False)
-        totals = scoring.agg(_total)
+        totals = scoring[["stored", "to do"]].agg(_total).assign(part="")
         return pd.concat([work[work["stage"] != "score"], totals], ignore_index=True)
 
     def prepare(self) -> None:

@@ -236,6 +236,10 @@ def test_the_paper_study_has_the_papers_rows(tmp_path, corpus, plugin):
         rows = {name: {row.name: row for row in plan.plans[view.run].rows} for name, view in plan.views.items()}
         work = plan.preview()
         assert list(rows["table-1"]) == ["backbone", "cad", "cofactsum"]
+        needed_by = {
+            what.split()[0]: part for what, part in work[work["stage"] == "summarize"][["what", "part"]].values
+        }
+        assert [needed_by[name] for name in ("cofactsum", "no-ecm", "no-kl")] == ["table-1", "table-4", "table-5"]
         assert list(rows["extractiveness"]) == [*rows["table-1"], "lead"]
         assert [len(rows[f"table-{n}"]) for n in (2, 3, 4, 5, 6)] == [3, 3, 6, 4, 4]
         assert rows["table-4"]["no-modules"].identity == rows["table-1"]["backbone"].identity
