@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -71,9 +72,16 @@ def train_ict(system: CoFactSum, folder: Path) -> dict[str, Any]:
     backbone.save(folder)
     report["held-out articles"] = len(held_out)
     report |= {f"held-out loss under {stream}, before and after": [before[stream], after[stream]] for stream in after}
-    if after and after["U"] - after["R"] < _SEPARATED:
-        report["warning"] = (
-            f"ICT's streams have not separated (held-out loss {after['U']:.2f} under U, {after['R']:.2f} under R), "
-            "so beta acts mostly as a temperature."
-        )
+    if after and (warning := _warning(before, after, backbone.config.vocab_size)):
+        report["warning"] = warning
     return report
+
+
+def _warning(before: Mapping[str, float], after: Mapping[str, float], vocabulary: int) -> str | None:
+    """From each stream's held-out loss. Only the cross-entropy holds R's down: the divergence has no bound."""
+    losses = f"held-out loss {after['U']:.2f} under U, {after['R']:.2f} under R"
+    if after["R"] > max(before["R"], math.log(vocabulary)):
+        return f"ICT has diverged ({losses}): it predicts worse than a uniform guess."
+    if after["U"] - after["R"] < _SEPARATED:
+        return f"ICT's streams have not separated ({losses}), so beta acts mostly as a temperature."
+    return None
