@@ -1,7 +1,10 @@
-"""Rebuild the tables of docs/results.md from the exports beside this file: `python -m results`."""
+"""Rebuild the manual's results from the exports beside this file: `python -m results`."""
 
 from cofactbench import write_atomic
-from results.page import PAGE, rebuilt
+from results.page import PAGES, pictures, rebuilt
 
 if __name__ == "__main__":
-    write_atomic(PAGE, rebuilt(PAGE.read_text(encoding="utf-8")))
+    for page in PAGES:
+        write_atomic(page, rebuilt(page.read_text(encoding="utf-8")))
+    for file, png in pictures():
+        write_atomic(file, png)

@@ -3,7 +3,7 @@
 Each estimate is given as one value per example: their mean is the estimate, and their spread is its error.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,11 @@ FACTUALITY = "factuality"
 _PAPERS = ["qafacteval", "qags", "factcc", "ft-c", "ft-o"]
 
 
-def difference(run: Results, system: str, other: str) -> pd.DataFrame:
-    """Examples by metrics. `factuality` is the mean of those of the paper's five that the run has."""
-    wide = run.scores.pivot(index=["system", "id"], columns="metric", values="value")
-    wide *= pd.Series({metric.name: metric.scale for metric in run.metrics})
+def difference(runs: Sequence[Results], system: str, other: str) -> pd.DataFrame:
+    """Examples by metrics. `factuality` is the mean of those of the paper's five that the runs have."""
+    scores = pd.concat(run.scores for run in runs)
+    wide = scores.pivot(index=["system", "id"], columns="metric", values="value")  # refuses an example counted twice
+    wide *= pd.Series({metric.name: metric.scale for metric in runs[0].metrics})
     wide[FACTUALITY] = wide.filter(_PAPERS).mean(axis=1)
     return wide.xs(system) - wide.xs(other)  # type: ignore[return-value]
 

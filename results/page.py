@@ -1,27 +1,21 @@
-"""The tables of docs/results.md, from the committed exports."""
+"""The tables and figures of the manual's results pages."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 import cofactbench_reports as reports
-from cofactbench import Results, StudyResults, read_export
 from results.contrasts import FACTUALITY, above_copying, at_equal_style, difference, printed
+from results.exports import FOLDER, parts
 
-PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+DOCS = FOLDER.parent / "docs"
+PAGES = (DOCS / "results.md", DOCS / "result-tables.md")
 _BLOCK = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 _GAINS = {"rouge-l": "ROUGE-L", FACTUALITY: "Factuality†", "judge": "Judge"}
-
-
-@cache
-def _studies() -> dict[str, StudyResults]:
-    """The export that holds each part."""
-    exports = map(read_export, sorted(Path(__file__).parent.glob("*.json.gz")))
-    return {name: export for export in exports for name in export.views}
 
 
 def rebuilt(page: str) -> str:
@@ -34,27 +28,38 @@ def rebuilt(page: str) -> str:
     return _BLOCK.sub(block, page)
 
 
+def pictures() -> Iterator[tuple[Path, bytes]]:
+    for name, export in parts().items():
+        if isinstance(figure := export.parts[name], reports.Figure):
+            yield DOCS / "images" / f"{name}.png", figure.png
+
+
 def _table(part: str) -> reports.Table:
-    return replace(_studies()[part].tables[part], signatures=())
+    return replace(parts()[part].tables[part], signatures=())
 
 
-def _pairs(listed: str) -> Iterator[tuple[dict[str, str], Results, pd.DataFrame, str]]:
-    """For each `PART SYSTEM OTHER`: the row's first cells, the run, the differences, and the other system."""
-    for part, system, other in map(str.split, listed.split(",")):
-        run = _studies()[part][part]
-        titles, own = {each.name: each.heading for each in run.systems}, difference(run, system, other)
-        yield {"System": titles[system], "Minus": titles[other], "n": str(len(own))}, run, own, other
+def _pairs(listed: str) -> Iterator[tuple[dict[str, str], pd.DataFrame, pd.DataFrame | None]]:
+    """For each `PART SYSTEM OTHER`: the first cells, and the system and `lead` minus the other. `A+B` pools parts."""
+    for names, system, other in map(shlex.split, listed.split(",")):
+        runs = [parts()[name][name] for name in names.split("+")]
+        titles, own = {each.name: each.heading for each in runs[0].systems}, difference(runs, system, other)
+        lead = difference(runs, "lead", other) if "lead" in titles else None
+        yield {"System": titles[system], "Minus": titles[other], "n": str(len(own))}, own, lead
 
 
 def _differences(listed: str) -> reports.Table:
-    rows = [head | printed({title: own[m] for m, title in _GAINS.items()}) for head, _, own, _ in _pairs(listed)]
+    rows = [
+        head | printed({title: own[metric] for metric, title in _GAINS.items() if metric in own})
+        for head, own, _ in _pairs(listed)
+    ]
     return reports.frame_table(pd.DataFrame(rows))
 
 
 def _copying(listed: str) -> reports.Table:
     rows = []
-    for head, run, own, other in _pairs(listed):
-        lead, estimates = difference(run, "lead", other), {"Coverage": own["coverage"], "Words": own["length"]}
+    for head, own, lead in _pairs(listed):
+        assert lead is not None, "The copying line needs a part with `lead`."
+        estimates = {"Coverage": own["coverage"], "Words": own["length"]}
         for metric in (FACTUALITY, "judge"):
             estimates[f"{_GAINS[metric]} above the line"] = above_copying(own, lead, metric)
             estimates[f"{_GAINS[metric]} at equal style"] = at_equal_style(own, metric)

@@ -7,20 +7,36 @@ from scipy.stats import bootstrap
 from sklearn.linear_model import LinearRegression
 
 from cofactbench import read_export
-from results import contrasts, page
+from results import contrasts, exports, page
 
-EXPORTS = sorted(page.PAGE.parents[1].glob("results/*.json.gz"))
+EXPORTS = sorted(exports.FOLDER.glob("*.json.gz"))
 STYLE = ["coverage", "density", "length"]
 
 
-def test_the_page_has_the_tables_of_the_exports():
-    text = page.PAGE.read_text(encoding="utf-8")
+@pytest.mark.parametrize("file", page.PAGES, ids=lambda file: file.name)
+def test_the_page_has_the_tables_of_the_exports(file):
+    text = file.read_text(encoding="utf-8")
     assert page.rebuilt(text) == text, "Run `python -m results`."
     assert page.rebuilt(text.replace("| Backbone |", "| Edited |")) == text != text.replace("| Backbone |", "")
 
 
 def test_no_export_has_text():
     assert {run.text for path in EXPORTS for run in read_export(path).runs.values()} == {"none"}
+
+
+def test_every_part_of_the_study_is_shown():
+    text = "".join(file.read_text(encoding="utf-8") for file in page.PAGES)
+    for name in exports.parts():
+        assert f"<!-- table: {name} -->" in text or f"(images/{name}.png)" in text, name
+
+
+def test_pooled_parts_weigh_each_article_once():
+    runs = [exports.parts()[name][name] for name in ("headline", "defacto", "controls")]
+    first, second = (contrasts.difference([run], "cofactsum", "backbone")["judge"] for run in runs[:2])
+    pooled = contrasts.difference(runs[:2], "cofactsum", "backbone")["judge"]
+    assert pooled.to_dict() == first.to_dict() | second.to_dict() and len(pooled) == len(first) + len(second)
+    with pytest.raises(ValueError, match="duplicate"):
+        contrasts.difference(runs[::2], "cofactsum", "backbone")
 
 
 def changes(seed, shift):
