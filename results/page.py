@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 import cofactbench_reports as reports
+from cofactbench import Results
 from results.contrasts import FACTUALITY, above_copying, at_equal_style, difference, printed
 from results.exports import FOLDER, parts
 
@@ -38,28 +39,26 @@ def _table(part: str) -> reports.Table:
     return replace(parts()[part].tables[part], signatures=())
 
 
-def _pairs(listed: str) -> Iterator[tuple[dict[str, str], pd.DataFrame, pd.DataFrame | None]]:
-    """For each `PART SYSTEM OTHER`: the first cells, and the system and `lead` minus the other. `A+B` pools parts."""
+def _pairs(listed: str) -> Iterator[tuple[dict[str, str], pd.DataFrame, list[Results], str]]:
+    """For each `PART SYSTEM OTHER`: the first cells, the differences, the runs and OTHER. `A+B` pools parts."""
     for names, system, other in map(shlex.split, listed.split(",")):
         runs = [parts()[name][name] for name in names.split("+")]
         titles, own = {each.name: each.heading for each in runs[0].systems}, difference(runs, system, other)
-        lead = difference(runs, "lead", other) if "lead" in titles else None
-        yield {"System": titles[system], "Minus": titles[other], "n": str(len(own))}, own, lead
+        yield {"System": titles[system], "Minus": titles[other], "n": str(len(own))}, own, runs, other
 
 
 def _differences(listed: str) -> reports.Table:
     rows = [
         head | printed({title: own[metric] for metric, title in _GAINS.items() if metric in own})
-        for head, own, _ in _pairs(listed)
+        for head, own, *_ in _pairs(listed)
     ]
     return reports.frame_table(pd.DataFrame(rows))
 
 
 def _copying(listed: str) -> reports.Table:
     rows = []
-    for head, own, lead in _pairs(listed):
-        assert lead is not None, "The copying line needs a part with `lead`."
-        estimates = {"Coverage": own["coverage"], "Words": own["length"]}
+    for head, own, runs, other in _pairs(listed):
+        lead, estimates = difference(runs, "lead", other), {"Coverage": own["coverage"], "Words": own["length"]}
         for metric in (FACTUALITY, "judge"):
             estimates[f"{_GAINS[metric]} above the line"] = above_copying(own, lead, metric)
             estimates[f"{_GAINS[metric]} at equal style"] = at_equal_style(own, metric)
