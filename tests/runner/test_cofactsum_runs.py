@@ -112,9 +112,9 @@ def test_training_separates_the_streams_and_says_so_when_it_has_not(flags):
         frame = cofactbench.train("cofactsum", **flags, settings=settings)
         return dict(zip(frame["figure"], frame["value"], strict=True))
 
-    trained = report(masking="document", **{"ict.lambda": 0.3})
+    trained = report(masking="document", **{"ict.lambda": 0.35})
     u, r = (trained[f"held-out loss under {stream}, before and after"] for stream in "UR")
-    assert u[1] > max(u[0], r[1] + 1) and r[1] < r[0] and "warning" not in trained
+    assert u[1] > max(u[0], r[1]) + 1 and r[1] < r[0] and "warning" not in trained
     likelihood_alone = report(**{"ict.lambda": 0, "ict.unl_weight": 0})
     before, after = likelihood_alone["held-out loss under R, before and after"]
     assert after < before and "have not separated" in likelihood_alone["warning"]
